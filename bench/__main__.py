@@ -1,0 +1,18 @@
+import sys
+
+from . import agent, calls, workspaces
+
+BENCHMARKS = {
+    "peers": calls.beside_peers,
+    "interfaces": calls.by_interface,
+    "memory": calls.memory,
+    "workspaces": workspaces.one_file_changed,
+    "first-token": agent.first_token,
+}
+
+if unknown := set(sys.argv[1:]) - BENCHMARKS.keys():
+    sys.exit(f"there is no benchmark {', '.join(unknown)}; choose from {', '.join(BENCHMARKS)}")
+for name in sys.argv[1:] or BENCHMARKS:
+    print(f"\n## {name}\n", flush=True)
+    for line in BENCHMARKS[name]():
+        print(line, flush=True)

@@ -1,0 +1,77 @@
+"""Settings and policy."""
+
+from collections.abc import Callable
+from typing import Any
+
+from pydantic import Field
+
+from fumehood_secrets import replace_file
+
+from ..datadir import DataDir
+from ..errors import GatewayError
+from ..identity import Caller
+from ..parsing import Strict
+from ..policy.authoring import Permit
+from ..rules import Snapshot
+from ..rules.files import POLICY
+from ..services import Services
+from ..settings.file import lookup
+from ..settings.model import READ_AT_START
+from .ledger import Ledger
+
+
+class NewValue(Strict):
+    value: str | None = Field(max_length=20_000)
+    """As it would be typed on a command line. Null restores the default."""
+
+
+class ConfigurationAdmin:
+    def __init__(
+        self, services: Services, datadir: DataDir, ledger: Ledger, on_change: Callable[[], None]
+    ) -> None:
+        self._services = services
+        self._datadir = datadir
+        self._ledger = ledger
+        self._on_change = on_change
+
+    def settings(self, caller: Caller) -> dict[str, Any]:
+        caller.require("admin")
+        return self._services.settings.current.model_dump(mode="json")
+
+    async def set(self, caller: Caller, name: str, new: NewValue) -> dict[str, Any]:
+        file = self._services.settings
+        async with self._ledger.open_to(caller):
+            edit = file.edit(name, new.value)
+            change = {"setting": name, "value": lookup(edit.settings, name)}
+            # The file may hold edits made by hand, which take effect with this one.
+            await self._ledger.make(
+                lambda: file.apply(edit),
+                "settings.changed",
+                caller.actor,
+                **change,
+                settings=edit.settings.model_dump(mode="json", exclude_defaults=True),
+            )
+        self._on_change()
+        return change | {"needs_restart": name.startswith(READ_AT_START)}
+
+    async def allow(self, caller: Caller, permit: Permit) -> dict[str, Any]:
+        async with self._ledger.open_to(caller):
+            if permit.key:
+                self._services.keys.get(permit.key)
+            before = self._services.rules.current()
+            if not before.policy:
+                raise GatewayError("conflict", f"mend this first: {before.problems[0]}")
+            rule = permit.cedar({rule.id for rule in before.policy.rules.values()})
+            text = before.files[POLICY] + f"\n{rule}".encode()
+            after = Snapshot.compile({**before.files, POLICY: text}, before.disabled)
+            if after.problems:
+                cause = after.problems[0].partition(": ")[2]
+                raise GatewayError("invalid_request", f"that rule would not load: {cause}")
+            await self._ledger.make(
+                lambda: replace_file(self._datadir.policy, text),
+                "policy.changed",
+                caller.actor,
+                rule=rule,
+                policy=after.digest,
+            )
+        return {"rule": rule}

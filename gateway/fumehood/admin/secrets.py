@@ -1,0 +1,95 @@
+import re
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from fumehood_secrets import KeySources, MasterKey, Secret, SecretsError, Vault
+
+from ..clock import timestamp
+from ..errors import GatewayError
+from ..identity import Caller
+from ..parsing import Strict
+from ..text import clip, nearest
+from .ledger import Ledger
+
+_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]{0,127}")
+_Host = Annotated[str, Field(pattern=r"^(\*\.)?[A-Za-z0-9_.:\[\]-]{1,260}$")]
+
+
+class NewSecret(Strict):
+    value: Annotated[str, Field(min_length=1, max_length=65536, repr=False)]
+    hosts: Annotated[list[_Host], Field(max_length=64)] = []
+    header: Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,64}$")] = "Authorization"
+
+
+class NewMasterKey(Strict):
+    key: Annotated[str | None, Field(repr=False)] = None
+
+
+class SecretAdmin:
+    def __init__(self, vault: Vault, sources: KeySources, ledger: Ledger) -> None:
+        self._vault = vault
+        self._sources = sources
+        self._ledger = ledger
+
+    def listing(self, caller: Caller) -> list[dict[str, Any]]:
+        caller.require("admin")
+        return [
+            {
+                "name": name,
+                "last4": s.hint,
+                "hosts": s.hosts,
+                "header": s.header,
+                "updated": s.updated,
+            }
+            for name, s in sorted(self._vault.secrets.items())
+        ]
+
+    async def set(self, caller: Caller, name: str, new: NewSecret) -> None:
+        async with self._ledger.open_to(caller):
+            if not _NAME.fullmatch(name):
+                message = "a secret is named like an environment variable, such as TICKET_TOKEN"
+                raise GatewayError("invalid_request", message)
+            hosts = tuple(host.lower().rstrip(".") for host in new.hosts)
+            secret = Secret(new.value, hosts, new.header, timestamp())
+            fields = {"secret": name, "hosts": hosts, "header": new.header}
+            await self._ledger.make(
+                lambda: self._vault.set(name, secret), "secret.set", caller.actor, **fields
+            )
+
+    async def remove(self, caller: Caller, name: str) -> None:
+        async with self._ledger.open_to(caller):
+            if name not in self._vault.secrets:
+                hint = nearest(name, self._vault.secrets)
+                raise GatewayError("not_found", f"there is no secret {clip(name, 128)}{hint}")
+            await self._ledger.make(
+                lambda: self._vault.remove(name), "secret.removed", caller.actor, secret=name
+            )
+
+    async def rotate_master_key(self, caller: Caller, new: NewMasterKey) -> dict[str, Any]:
+        """The new key is safe somewhere before the file changes, and the old one is left alone."""
+        async with self._ledger.open_to(caller):
+            old, key = self._vault.key, self._next_key(new)
+            ids = {"old_key_id": old.id, "key_id": key.id}
+            await self._ledger.make(
+                lambda: self._vault.rotate(key), "master_key.rotated", caller.actor, **ids
+            )
+            return {**ids, "old_source": old.source, "file": None if new.key else key.source}
+
+    def _next_key(self, new: NewMasterKey) -> MasterKey:
+        old = self._vault.key
+        if new.key is None and self._sources.is_made(old):
+            return self._sources.make()
+        if new.key is None:
+            raise GatewayError(
+                "invalid_request",
+                f"the master key comes from {old.source}, which is yours to update. Make a key "
+                "with `openssl rand -base64 32`, keep it safe, and give it with --stdin",
+            )
+        try:
+            key = MasterKey.parse(new.key, "the key that was given")
+        except SecretsError as error:
+            raise GatewayError("invalid_request", str(error)) from None
+        if key.id == old.id:
+            raise GatewayError("invalid_request", "that is the current master key; make a new one")
+        return key

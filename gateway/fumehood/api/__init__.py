@@ -1,0 +1,1 @@
+"""HTTP and server-sent events: thin adapters over the gateway."""

@@ -1,0 +1,44 @@
+from functools import cache
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi_offline import FastAPIOffline
+from starlette.exceptions import HTTPException
+
+from .. import __version__
+from ..errors import GatewayError
+from ..gateway import Gateway
+from . import admin, openapi, status, tasks, workspaces
+from .guard import DOCS_ASSETS, Guard
+from .replies import error_reply
+
+
+def create_app(gateway: Gateway, serves_tls: bool) -> FastAPI:
+    app = FastAPIOffline(
+        title="fumehood",
+        summary="Policy, a signed audit log and a throwaway container for every tool call",
+        version=__version__,
+        static_url=DOCS_ASSETS,
+        swagger_ui_parameters={"validatorUrl": None},
+        redirect_slashes=False,
+        # Or the environment could have requests, and the secrets in them, sent to a collector.
+        telemetry={"auto_configure": False, "tracing": False, "metrics": False, "logs": False},
+        exception_handlers={HTTPException: _no_route, RequestValidationError: _bad_parameter},
+    )
+    for module in (tasks, workspaces, admin, status):
+        app.include_router(module.router, responses=openapi.ERRORS)
+    app.add_middleware(Guard, gateway, serves_tls)
+    app.openapi = cache(lambda: openapi.describe(app))  # type: ignore[method-assign]
+    return app
+
+
+async def _no_route(_: Request, error: HTTPException) -> Response:
+    message = f"{error.detail.lower()}; /docs describes the API"
+    response = error_reply(GatewayError("not_found", message), error.status_code)
+    response.headers.update(error.headers or {})
+    return response
+
+
+async def _bad_parameter(_: Request, error: RequestValidationError) -> Response:
+    message = "; ".join(f"{problem['loc'][-1]}: {problem['msg']}" for problem in error.errors())
+    return error_reply(GatewayError("invalid_request", message))

@@ -1,0 +1,69 @@
+"""Health checks, and what the gateway offers."""
+
+from typing import Any, Literal
+
+from fastapi import APIRouter, Request, Response
+
+from .. import __version__
+from ..tools import Tool
+from .replies import json_reply
+from .requests import caller_of, gateway_of
+
+router = APIRouter(tags=["status"])
+
+_NEEDS_NO_KEY: dict[str, Any] = {"security": []}
+
+
+@router.get("/healthz", openapi_extra=_NEEDS_NO_KEY)
+async def is_alive() -> Response:
+    return json_reply({"status": "ok"})
+
+
+@router.get("/readyz", openapi_extra=_NEEDS_NO_KEY)
+async def is_ready(request: Request) -> Response:
+    """503, with the reasons, while the policy, the log or the engine would stop a call."""
+    problems = await gateway_of(request).problems()
+    body = {"status": "not ready" if problems else "ready", "problems": problems}
+    return json_reply(body, 503 if problems else 200)
+
+
+@router.get("/v1/status")
+async def get_status(request: Request) -> Response:
+    gateway, caller = gateway_of(request), caller_of(request)
+    services, snapshot = gateway.services, gateway.services.rules.current()
+    return json_reply(
+        {
+            "version": __version__,
+            "key": caller.key,
+            "roles": sorted(caller.roles),
+            "problems": await gateway.problems(),
+            "policy": {
+                "digest": snapshot.digest,
+                "rules": len(snapshot.policy.rules) if snapshot.policy else 0,
+                "problems": snapshot.problems,
+            },
+            "log": {
+                "verifier_key": str(services.log.verifier),
+                "records": services.log.checkpoint.size,
+                "checkpoint": services.log.checkpoint.note,
+            },
+            "tasks": gateway.tasks.under_way,
+            "calls": {"running": services.queue.running, "waiting": services.queue.waiting},
+            "pool": {"waiting": services.pool.waiting},
+        }
+    )
+
+
+@router.get("/v1/tools")
+async def list_tools(
+    request: Request, format: Literal["fumehood", "openai", "anthropic"] = "fumehood"
+) -> Response:
+    """The tools that a task can name. A call of one still has to pass the policy."""
+    tools = gateway_of(request).services.rules.current().tools.values()
+    return json_reply({"tools": [_in_format(tool, format) for tool in tools]})
+
+
+def _in_format(tool: Tool, format: str) -> dict[str, Any]:
+    if format == "fumehood":
+        return tool.for_openai()["function"] | {"plugin": tool.plugin}  # type: ignore[no-any-return]
+    return tool.for_openai() if format == "openai" else tool.for_anthropic()

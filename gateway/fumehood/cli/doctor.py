@@ -1,0 +1,83 @@
+"""`fumehood doctor`."""
+
+import asyncio
+import os
+from collections.abc import Callable
+from typing import Any
+
+import typer
+
+from ..datadir import DataDir
+from ..text import printable
+from . import exits, show
+from .connect import connect, remote
+from .options import DataDirOption, data_directory
+
+Status = dict[str, Any]
+
+
+def doctor(data_dir: DataDirOption = None) -> None:
+    """Try each part that a call needs, and say what is wrong."""
+    datadir = data_directory(data_dir)
+    with connect(datadir, "local") as client:
+        status = client.request("GET", "/v1/status")
+        checks: dict[str, Callable[[], str]] = {
+            "gateway": lambda: f"version {status['version']}, with the key {status['key']}",
+            "policy": lambda: _check_policy(status),
+        }
+        if not remote():
+            checks |= {
+                "secrets": lambda: f"the master key opens {datadir.secrets}",
+                "log": lambda: _check_log(datadir, status),
+                "sandbox": lambda: asyncio.run(_check_sandbox(datadir)),
+            }
+        checks["ready"] = lambda: _check_ready(status)
+        outcomes = [_report(name, check) for name, check in checks.items()]
+    raise typer.Exit(0 if all(outcomes) else exits.FAILED)
+
+
+class _CheckError(Exception):
+    pass
+
+
+def _report(name: str, check: Callable[[], str]) -> bool:
+    try:
+        is_good, detail = True, check()
+    except Exception as error:  # noqa: BLE001 - whatever it is, it is this check's finding
+        is_good, detail = False, str(error)
+    print(f"{'ok' if is_good else 'FAILED':8}{name:9}{printable(detail)}")
+    return is_good
+
+
+def _check_policy(status: Status) -> str:
+    if problems := status["policy"]["problems"]:
+        raise _CheckError("; ".join(problems))
+    return f"valid, rules: {status['policy']['rules']}"
+
+
+def _check_ready(status: Status) -> str:
+    if problems := status["problems"]:
+        raise _CheckError(problems[-1])
+    return "taking calls"
+
+
+def _check_log(datadir: DataDir, status: Status) -> str:
+    from fumehood_audit import Verifier, verify
+
+    verified = verify(datadir.audit, Verifier.parse(status["log"]["verifier_key"]))
+    return f"intact, records: {verified.checkpoint.size}"
+
+
+async def _check_sandbox(datadir: DataDir) -> str:
+    """Starts a container of each image, to prove the profile. No tool runs in it."""
+    from fumehood_sandbox import Launcher, Profile
+    from fumehood_sandbox.docker import DockerEngine
+
+    from ..settings import SettingsFile
+
+    sandbox = SettingsFile(datadir.settings).current.sandbox
+    engine = DockerEngine(f"doctor-{os.getpid()}", sandbox.runtime)
+    for image in sandbox.images.values():
+        profile = Profile(image, sandbox.memory_mb, sandbox.cpus)
+        await (await Launcher(engine).launch(profile, show.say)).remove()
+    return f"{await engine.describe()} meets the profile for {', '.join(sandbox.images.values())}"

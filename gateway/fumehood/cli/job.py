@@ -1,0 +1,83 @@
+"""What `run` and `ask` share: a task's options, its files going in, and its results coming out."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from . import show
+
+if TYPE_CHECKING:
+    from fumehood_sdk import AgentClient, Event
+
+Upload = Annotated[
+    list[Path] | None,
+    typer.Option(metavar="PATH", exists=True, help="Copy a folder's contents, or a file, in"),
+]
+Exclude = Annotated[
+    list[str] | None, typer.Option(metavar="GLOB", help="Leave out, beyond .gitignore and .git")
+]
+Artifact = Annotated[list[str] | None, typer.Option(metavar="GLOB", help="Bring these files back")]
+Output = Annotated[Path, typer.Option(metavar="DIR", file_okay=False, help="Where artifacts go")]
+Env = Annotated[list[str] | None, typer.Option(metavar="K=V", help="Set a variable in the sandbox")]
+Label = Annotated[list[str] | None, typer.Option(metavar="K=V", help="Label the task's record")]
+Image = Annotated[str, typer.Option(metavar="NAME", help="One of sandbox.images")]
+Memory = Annotated[int | None, typer.Option(metavar="MB", help="The workspace gets half of it")]
+Cpus = Annotated[float | None, typer.Option(metavar="N")]
+Timeout = Annotated[str, typer.Option(metavar="SPAN", help="Such as 30s or 1h")]
+Session = Annotated[
+    str | None, typer.Option(metavar="ID", help="Keep the workspace under this name")
+]
+Receipt = Annotated[
+    Path | None, typer.Option(metavar="FILE", dir_okay=False, help="Save the audit log's receipt")
+]
+
+
+@dataclass(frozen=True)
+class Job:
+    task: dict[str, Any]
+    upload: list[Path] | None
+    exclude: list[str] | None
+    output: Path
+    receipt: Path | None
+
+    def run(self, client: "AgentClient", on_event: Callable[["Event"], None]) -> dict[str, Any]:
+        """Returns what `/run` would have answered."""
+        from ..tasks.fold import fold
+
+        events = []
+        for event in client.stream(**self.task, upload=self._send_files(client)):
+            if event.type == "progress":
+                show.say(event.data["text"])
+            on_event(event)
+            if event.type not in ("tool_output", "token", "thought"):
+                events.append((event.id, event.type, event.data))
+        body = fold(events)
+        if self.receipt and body["receipt"]:
+            self.receipt.parent.mkdir(parents=True, exist_ok=True)
+            self.receipt.write_text(json.dumps(body["receipt"], indent=2) + "\n")
+        if "artifacts" in body and body["calls"]:
+            self._fetch_artifacts(client, body["task_id"])
+        return body
+
+    def _send_files(self, client: "AgentClient") -> str | None:
+        if not self.upload:
+            return None
+        from fumehood_sdk.upload import select
+
+        selection = select(self.upload, self.exclude or ())
+        for name in selection.skipped:
+            show.complain(f"not uploaded, as it is no plain file or its name is not UTF-8: {name}")
+        with show.progress_bar("Uploading", selection.size) as progress:
+            return client.upload(selection, progress)
+
+    def _fetch_artifacts(self, client: "AgentClient", task_id: str) -> None:
+        with show.progress_bar("Downloading", None) as progress:
+            saved = client.save_artifacts(task_id, self.output, progress)
+        for name in saved.skipped:
+            show.complain(f"not saved, as it is not safe to put in {self.output}: {name}")
+        if not saved.files:
+            show.complain(f"no file matches --artifact {' '.join(self.task['artifacts'])}")

@@ -1,0 +1,54 @@
+"""What the commands print. Text from outside is shown as text, and cannot drive a terminal."""
+
+import json
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from ..text import printable
+
+
+def say(message: str) -> None:
+    print(printable(message, keep="\n"), file=sys.stderr)
+
+
+def complain(message: object) -> None:
+    say(f"fumehood: {message}")
+
+
+def as_json(value: object) -> None:
+    text = json.dumps(value, ensure_ascii=False, indent=2)
+    if not text.replace("\n", "").isprintable():
+        text = json.dumps(value, indent=2)
+    print(text)
+
+
+def table(rows: Sequence[Mapping[str, Any]], columns: Sequence[str], wants_json: bool) -> None:
+    if wants_json:
+        as_json(rows)
+        return
+    cells = [[name.upper().replace("_", " ") for name in columns]]
+    cells += [[_cell(row[name]) for name in columns] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for line in cells:
+        print("  ".join(map(str.ljust, line, widths)).rstrip())
+
+
+def _cell(value: object) -> str:
+    text = ",".join(map(str, value)) if isinstance(value, list) else str(value or "")
+    return printable(text) or "-"
+
+
+@contextmanager
+def progress_bar(label: str, total: int | None) -> Iterator[Callable[[int], object]]:
+    if not sys.stderr.isatty():
+        yield lambda _: None
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, DownloadColumn, Progress, TransferSpeedColumn
+
+    columns = (label, BarColumn(), DownloadColumn(), TransferSpeedColumn())
+    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task(label, total=total)
+        yield lambda size: bar.advance(task, size)

@@ -1,0 +1,140 @@
+"""Puts the parts together, and takes them apart in the reverse order."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from hashlib import sha256
+from pathlib import Path
+
+import structlog
+
+from fumehood_audit import GATEWAY, LogUnavailableError
+from fumehood_sandbox import Launcher, Pool, Progress
+from fumehood_sandbox.docker import DockerEngine
+from fumehood_secrets import KeySources, Vault
+
+from . import __version__
+from .admin import ConfigurationAdmin, KeyAdmin, Ledger, SecretAdmin
+from .datadir import DataDir, config_directory
+from .faults import translate
+from .identity import Keys
+from .identity.authenticator import Authenticator
+from .identity.failures import Failures
+from .models import Models
+from .rules import Rules
+from .services import Services
+from .settings import SettingsFile
+from .storage import Say, open_log, open_vault
+from .store.contents import Contents
+from .store.database import Database
+from .store.retention import collect_garbage
+from .store.sessions import SessionTable
+from .store.tasks import TaskTable
+from .tasks.plan import profile_for
+from .tasks.queue import Queue
+from .tasks.recovery import close_interrupted_tasks
+from .tasks.service import TaskService
+from .tasks.spec import SandboxSpec
+from .workspaces.sessions import Sessions
+from .workspaces.transfers import Transfers
+
+_COLLECT_EVERY_SECONDS = 3600
+_OWN_CONTENT = "-"  # no key has this name
+
+_log = structlog.get_logger()
+
+
+class Gateway:
+    """All that an interface may use."""
+
+    def __init__(
+        self, datadir: DataDir, services: Services, vault: Vault, sources: KeySources
+    ) -> None:
+        ledger = Ledger(services.log)
+        self.services = services
+        self.failures = Failures(services.log)
+        self.authenticator = Authenticator(services.keys, self.failures)
+        self.sessions = Sessions(services)
+        self.transfers = Transfers(services)
+        self.tasks = TaskService(services, self.sessions)
+        self.keys = KeyAdmin(services.keys, ledger, self.tasks.cancel_all_of)
+        self.secrets = SecretAdmin(vault, sources, ledger)
+        self._settings_changed = asyncio.Event()
+        self.configuration = ConfigurationAdmin(
+            services, datadir, ledger, self._settings_changed.set
+        )
+
+    async def warm_up(self, progress: Progress) -> None:
+        """Raises unless the engine can give a container that meets the profile."""
+        settings = self.services.settings.current
+        profile = profile_for(SandboxSpec(), settings)
+        await self.services.pool.keep_ready(profile, settings.sandbox.pool_min, progress)
+
+    async def problems(self) -> list[str]:
+        """Why a call would not run right now."""
+        with suppress(LogUnavailableError):
+            await self.services.log.require()
+        failures = (self.services.log.failure, self.services.pool.failure)
+        return [*self.services.rules.current().problems, *filter(None, failures)]
+
+    async def collect_garbage_forever(self) -> None:
+        services = self.services
+        while True:
+            self._settings_changed.clear()
+            days = services.settings.current.limits.retention_days
+            cutoff = min(time.time() - days * 86400, self.tasks.oldest_start)
+            try:
+                services.rules.keep_stored()
+                removed = await collect_garbage(services.database, cutoff)
+                if any(removed.values()):
+                    services.log.append("storage.collected", GATEWAY, removed)
+            except Exception as error:  # noqa: BLE001 - the next pass may fare better
+                _log.error("old data was not removed", error=str(translate(error)))
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._settings_changed.wait(), _COLLECT_EVERY_SECONDS)
+
+
+def container_owner(verifier_key: str, data_directory: Path) -> str:
+    """The same after a restart, and different for every other gateway, even a copy of this one."""
+    return sha256(verifier_key.encode() + bytes(data_directory.resolve())).hexdigest()[:32]
+
+
+@asynccontextmanager
+async def open_gateway(datadir: DataDir, say: Say) -> AsyncIterator[Gateway]:
+    """The caller holds the data directory's lock."""
+    async with AsyncExitStack() as stack:
+        settings = SettingsFile(datadir.settings)
+        sources = KeySources(datadir.root, config_directory())
+        vault = open_vault(datadir, sources, say)
+        database = Database(datadir.store)
+        stack.callback(database.close)
+        log = await open_log(datadir, vault, database)
+        stack.push_async_callback(log.close)
+
+        sandbox = settings.current.sandbox
+        owner = container_owner(str(log.verifier), datadir.root)
+        pool = Pool(Launcher(DockerEngine(owner, sandbox.runtime)), sandbox.pool_max)
+        stack.push_async_callback(pool.close)
+        services = Services(
+            settings=settings,
+            keys=Keys(vault),
+            rules=Rules(datadir, settings, log, Contents(database, _OWN_CONTENT)),
+            log=log,
+            database=database,
+            tasks=TaskTable(database),
+            sessions=SessionTable(database),
+            queue=Queue(settings),
+            pool=pool,
+            models=Models(settings, vault, datadir.root),
+        )
+        gateway = Gateway(datadir, services, vault, sources)
+        stack.callback(gateway.failures.flush)
+
+        changed = settings.current.model_dump(mode="json", exclude_defaults=True)
+        log.append("gateway.started", GATEWAY, {"version": __version__, "settings": changed})
+        await close_interrupted_tasks(services)
+        await gateway.keys.create_built_in()
+        services.rules.current()
+        stack.callback(asyncio.create_task(gateway.collect_garbage_forever()).cancel)
+        yield gateway

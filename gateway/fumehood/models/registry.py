@@ -1,0 +1,81 @@
+"""Finds the configured provider, and its key."""
+
+import asyncio
+import os
+from importlib.metadata import entry_points
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from fumehood_secrets import Vault
+
+from ..errors import GatewayError
+from ..settings import ModelSettings, SettingsFile
+from .protocol import ModelError, Provider, ProviderConfig
+
+_GROUP = "fumehood.providers"
+_HOW_TO_SET = """\
+a task with `input` needs a model, and none is set. For any OpenAI-compatible server:
+  fumehood config set model.provider openai
+  fumehood config set model.base_url http://127.0.0.1:11434/v1
+  fumehood config set model.name MODEL
+and, if it takes a key:
+  fumehood secrets set MODEL_KEY
+  fumehood config set model.api_key_secret MODEL_KEY"""
+
+
+class Models:
+    def __init__(self, settings: SettingsFile, vault: Vault, data_directory: Path) -> None:
+        self._settings = settings
+        self._vault = vault
+        self._data_directory = data_directory
+        self._made: tuple[ProviderConfig, Provider] | None = None
+
+    def require(self) -> ProviderConfig:
+        model = self._settings.current.model
+        if not model.provider or not model.name:
+            raise GatewayError("no_model", _HOW_TO_SET)
+        return ProviderConfig(model, self._data_directory, self._api_key(model))
+
+    async def current(self) -> tuple[ProviderConfig, Provider]:
+        config = self.require()
+        if not self._made or self._made[0] != config:
+            self._made = config, await asyncio.to_thread(_make, config)  # imports take seconds
+        return self._made
+
+    def _api_key(self, model: ModelSettings) -> str | None:
+        if name := model.api_key_secret:
+            if not (secret := self._vault.secrets.get(name)):
+                raise _unusable(f"the secret {name} is not set: fumehood secrets set {name}")
+            host = urlsplit(model.base_url or "").hostname
+            if secret.hosts and host not in secret.hosts:
+                raise _unusable(f"the secret {name} is not bound to the host of model.base_url")
+            key = secret.value
+        elif name := model.api_key_env:
+            if name.upper().startswith("FUMEHOOD_"):
+                raise _unusable("model.api_key_env cannot name one of fumehood's own variables")
+            if not (key := os.environ.get(name, "").strip()):
+                raise _unusable(f"{name} is not set in the gateway's environment")
+        else:
+            return None
+        if not (key.isascii() and key.isprintable()) or key != key.strip():
+            raise _unusable(f"{name} holds characters that cannot go in a header; set it again")
+        return key
+
+
+def _make(config: ProviderConfig) -> Provider:
+    name, providers = str(config.model.provider), entry_points(group=_GROUP)
+    if name not in providers.names:
+        raise _unusable(
+            f"model.provider is {name}; choose from {', '.join(sorted(providers.names))}"
+        )
+    try:
+        provider: Provider = providers[name].load()(config)
+    except ImportError as error:
+        raise _unusable(f"the provider {name} needs a package: pip install {error.name}") from None
+    except ModelError as error:
+        raise _unusable(str(error)) from None
+    return provider
+
+
+def _unusable(reason: str) -> GatewayError:
+    return GatewayError("no_model", f"the model cannot be used: {reason}")

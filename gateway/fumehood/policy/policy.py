@@ -1,0 +1,109 @@
+"""The operator's policy: Cedar rules, loaded whole or not at all."""
+
+import json
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import cedarpy
+
+from ..text import clip
+from ..tools import Arguments, Tool
+from . import schema
+from .rule import Checker, Rule
+from .source import PolicyError, statements
+
+_MAX_PROBLEMS = 20
+
+
+@dataclass(frozen=True, slots=True)
+class Question:
+    """May this key make this call?"""
+
+    key: str
+    roles: Collection[str]
+    tool: Tool
+    arguments: Arguments
+    image: str
+    scope: Literal["call", "task"]
+    env: Collection[str] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Decision:
+    verdict: Literal["allow", "deny", "approval"]
+    rules: tuple[str, ...] = ()
+    reason: str | None = None
+    is_by_default: bool = False
+    """No rule spoke, so a new permit would change the answer."""
+
+
+class Policy:
+    def __init__(self, file: str, text: str, tools: Iterable[Tool]) -> None:
+        """Raises `PolicyError`, with the file and line of each problem."""
+        checker = Checker(schema.build(tools))
+        rules: dict[str, Rule] = {}
+        checked, problems = [], []
+        for statement in statements(file, text):
+            try:
+                rule = checker.check(statement)
+            except PolicyError as error:
+                problems += error.problems
+            else:
+                if rules.setdefault(rule.id, rule) is not rule:
+                    problems.append(statement.problem(f"two rules are called {rule.id}; use @id"))
+                checked.append(statement.text)
+            if len(problems) >= _MAX_PROBLEMS:
+                break
+        if problems:
+            raise PolicyError(problems)
+        self.rules = {f"policy{number}": rule for number, rule in enumerate(rules.values())}
+        self._schema = checker.schema
+        self._policies = cedarpy.PolicySet.from_str("\n".join(checked))
+
+    def decide(self, question: Question) -> Decision:
+        key = {"type": "Key", "id": question.key}
+        roles = [{"type": "Role", "id": role} for role in question.roles]
+        try:
+            context = schema.context(
+                question.tool, question.arguments, question.scope, question.env
+            )
+            request = {
+                "principal": key,
+                "action": {"type": "Action", "id": question.tool.name},
+                "resource": {"type": "Image", "id": question.image},
+                "context": json.dumps(context, ensure_ascii=False),
+            }
+            entities: list[dict[str, Any]] = [{"uid": key, "attrs": {}, "parents": roles}]
+            answer = cedarpy.is_authorized(request, self._policies, entities, self._schema)
+        except Exception as error:  # noqa: BLE001 - an error while deciding is a denial
+            return self._failed([repr(error)])
+        # Cedar skips a rule that errs, even a forbid, and may then answer Allow.
+        if answer.diagnostics.errors:
+            return self._failed(answer.diagnostics.errors)
+        return _conclude(answer.allowed, self._named(answer.diagnostics.reasons))
+
+    def _named(self, cedar_ids: Collection[str]) -> list[Rule]:
+        return [self.rules[name] for name in sorted(cedar_ids, key=lambda name: int(name[6:]))]
+
+    def _failed(self, errors: list[str]) -> Decision:
+        at_fault = {word for error in errors for word in error.split("`")[1:2]} & self.rules.keys()
+        names = tuple(rule.id for rule in self._named(at_fault))
+        cause = clip(errors[0].split("`: ", 1)[-1] if names else errors[0], 300)
+        where = f" in the rule {names[0]}" if names else ""
+        return Decision(
+            "deny", names, f"the policy met an error{where}, which is a denial: {cause}"
+        )
+
+
+def _conclude(is_allowed: bool, rules: list[Rule]) -> Decision:
+    names = tuple(rule.id for rule in rules)
+    if not rules:
+        return Decision("deny", (), "no rule of the policy permits it", is_by_default=True)
+    if not is_allowed:
+        why = f": {rules[0].reason}" if rules[0].reason else ""
+        return Decision("deny", names, f"the rule {rules[0].id} forbids it{why}")
+    for rule in rules:
+        if rule.approval is not None:
+            return Decision("approval", names, f"the rule {rule.id} asks for a person's approval")
+    return Decision("allow", names)

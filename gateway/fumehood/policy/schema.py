@@ -1,0 +1,44 @@
+"""The Cedar schema, generated from the tools, and the context that goes with it."""
+
+import shlex
+from collections.abc import Iterable
+from typing import Any
+
+from ..tools import Arguments, Tool
+from .values import STRING, CedarType, Schema, cedar_type, cedar_value, record
+
+GROUPS = ("call", "builtin")
+
+_STRINGS: CedarType = {"type": "Set", "element": STRING}
+
+
+def build(tools: Iterable[Tool]) -> dict[str, Any]:
+    entities = {"Role": {}, "Key": {"memberOfTypes": ["Role"]}, "Image": {}}
+    actions: dict[str, Any] = {group: {} for group in GROUPS}
+    for tool in tools:
+        fields = {"args": cedar_type(_visible(tool)), "scope": STRING, "env": _STRINGS}
+        if tool.name == "run_command":
+            fields |= {"program": STRING, "command_line": STRING}
+        actions[tool.name] = {
+            "memberOf": [{"id": group} for group in GROUPS[: 1 if tool.plugin else 2]],
+            "appliesTo": {
+                "principalTypes": ["Key"],
+                "resourceTypes": ["Image"],
+                "context": record(**fields),
+            },
+        }
+    return {"": {"entityTypes": entities, "actions": actions}}
+
+
+def context(tool: Tool, arguments: Arguments, scope: str, env: Iterable[str]) -> dict[str, Any]:
+    fields = {"args": cedar_value(_visible(tool), arguments), "scope": scope, "env": list(env)}
+    if tool.name == "run_command":
+        fields |= {"program": arguments["argv"][0], "command_line": shlex.join(arguments["argv"])}
+    return fields
+
+
+def _visible(tool: Tool) -> Schema:
+    fields = dict(tool.schema.get("properties", {}))
+    if tool.name == "run_command":
+        del fields["argv"]
+    return {**tool.schema, "properties": fields}

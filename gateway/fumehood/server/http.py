@@ -1,0 +1,55 @@
+"""Serves the API on sockets that are already bound."""
+
+import asyncio
+import socket
+import ssl
+from collections.abc import AsyncIterator, Iterator, Mapping
+from contextlib import asynccontextmanager, contextmanager
+
+import uvicorn
+
+from ..api.app import create_app
+from ..gateway import Gateway
+
+_DRAIN_SECONDS = 20
+
+
+class _Server(uvicorn.Server):
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        yield  # the process that runs this has its own handlers
+
+
+@asynccontextmanager
+async def serving(
+    gateway: Gateway, listeners: Mapping[socket.socket, ssl.SSLContext | None]
+) -> AsyncIterator[None]:
+    """On leaving, takes no new request, and gives the tasks under way time to end."""
+    proxies = [str(net) for net in gateway.services.settings.current.server.trusted_proxies]
+    app = create_app(gateway, serves_tls=any(listeners.values()))
+    servers = {}
+    for listener, tls in listeners.items():
+        config = uvicorn.Config(
+            app,
+            http="httptools",
+            ws="none",
+            lifespan="off",
+            log_config=None,
+            access_log=False,
+            server_header=False,
+            proxy_headers=bool(proxies),
+            forwarded_allow_ips=proxies,
+            timeout_keep_alive=75,
+            timeout_graceful_shutdown=_DRAIN_SECONDS + 5,
+        )
+        config.load()
+        config.ssl = tls
+        server = _Server(config)
+        servers[server] = asyncio.create_task(server.serve([listener]))
+    try:
+        yield
+    finally:
+        for server in servers:
+            server.should_exit = True
+        await gateway.tasks.close(_DRAIN_SECONDS)
+        await asyncio.gather(*servers.values())

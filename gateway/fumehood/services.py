@@ -1,0 +1,29 @@
+from dataclasses import dataclass
+
+from fumehood_audit import Log
+from fumehood_sandbox import Pool
+
+from .identity import Keys
+from .models import Models
+from .rules import Rules
+from .settings import SettingsFile
+from .store.database import Database
+from .store.sessions import SessionTable
+from .store.tasks import TaskTable
+from .tasks.queue import Queue
+
+
+@dataclass(frozen=True)
+class Services:
+    """The parts that every task shares."""
+
+    settings: SettingsFile
+    keys: Keys
+    rules: Rules
+    log: Log
+    database: Database
+    tasks: TaskTable
+    sessions: SessionTable
+    queue: Queue
+    pool: Pool
+    models: Models

@@ -1,0 +1,1 @@
+"""Tasks, sessions and stored content. Each belongs to one key."""

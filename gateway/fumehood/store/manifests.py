@@ -1,0 +1,53 @@
+"""A workspace as stored content: a root that lists pages, each a JSON array of entries.
+
+Where a page ends depends on the path there and on nothing else. So a change to one file makes one
+new page, and the other pages are stored already.
+"""
+
+import json
+import zlib
+from collections.abc import Callable, Iterator
+
+from pydantic_core import to_json
+
+from fumehood_sandbox import Entry, Workspace
+
+from .contents import EMPTY, Contents
+
+FORMAT_VERSION = 1
+
+_AVERAGE_PAGE = 128
+
+
+def save(contents: Contents, workspace: Workspace) -> str:
+    """Returns the workspace's digest."""
+    if not workspace.entries:
+        return EMPTY
+    pages = [contents.put(to_json(page)) for page in _pages(workspace)]
+    digest = contents.put(to_json({"version": FORMAT_VERSION, "pages": pages}), is_manifest=True)
+    contents.flush()
+    return digest
+
+
+def load(contents: Contents, digest: str) -> Workspace:
+    pages = page_digests(contents.get, digest)
+    return Workspace(dict(item for page in pages for item in entries(contents.get(page))))
+
+
+def page_digests(get: Callable[[str], bytes], digest: str) -> list[str]:
+    return [] if digest == EMPTY else list(json.loads(get(digest))["pages"])
+
+
+def entries(page: bytes) -> Iterator[tuple[str, Entry]]:
+    return ((path, Entry(*fields)) for path, fields in json.loads(page))
+
+
+def _pages(workspace: Workspace) -> Iterator[list[tuple[str, Entry]]]:
+    page = []
+    for item in sorted(workspace.entries.items()):
+        page.append(item)
+        if zlib.crc32(item[0].encode()) % _AVERAGE_PAGE == 0:
+            yield page
+            page = []
+    if page:
+        yield page

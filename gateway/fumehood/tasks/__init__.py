@@ -1,0 +1,1 @@
+"""The one task service. `pipeline.py` is the only way to a container."""

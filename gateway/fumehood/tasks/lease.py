@@ -1,0 +1,56 @@
+"""A task's hold on a turn in the queue and on a container. No container ever has two tasks."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from fumehood_sandbox import Container, Pool, Profile, Progress, Workspace
+
+from .deadline import Deadline
+from .queue import Queue
+
+
+class Lease:
+    def __init__(self, queue: Queue, pool: Pool, key: str, deadline: Deadline) -> None:
+        self._queue = queue
+        self._pool = pool
+        self._key = key
+        self._deadline = deadline
+        self._has_turn = False
+        self._container: Container | None = None
+        self._is_for_task = False
+
+    @asynccontextmanager
+    async def turn(self) -> AsyncIterator[None]:
+        """Spans one call. The container goes with it, unless it was claimed for the task."""
+        if not self._has_turn:
+            with self._deadline.paused():
+                await self._queue.take_turn(self._key)
+            self._has_turn = True
+        try:
+            yield
+        finally:
+            if not (self._container and self._is_for_task and self._container.is_quiet):
+                self.end()
+
+    async def claim(
+        self, profile: Profile, workspace: Workspace, for_task: bool, progress: Progress
+    ) -> Container:
+        if self._container and for_task and self._container.holds(workspace):
+            self._container.prepare_next_call()
+            return self._container
+        self._discard()
+        with self._deadline.paused():
+            self._container = await self._pool.claim(profile, progress)
+        self._is_for_task = for_task
+        return self._container
+
+    def end(self) -> None:
+        self._discard()
+        if self._has_turn:
+            self._has_turn = False
+            self._queue.end_turn(self._key)
+
+    def _discard(self) -> None:
+        if self._container:
+            self._pool.discard(self._container)
+            self._container = None

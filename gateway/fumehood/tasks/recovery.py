@@ -1,0 +1,52 @@
+"""Closes, at start, what a crash left open. Nothing is ever run again."""
+
+from collections.abc import Collection, Iterable
+
+from fumehood_audit import Record
+
+from ..errors import GatewayError
+from ..services import Services
+from .events import Event, fault
+
+_LAST_EVENT_ID = (1 << 31) - 1  # above any that a listener can have seen
+_CAUSE = "the gateway stopped without warning"
+
+
+async def close_interrupted_tasks(services: Services) -> None:
+    log, rows = services.log, services.tasks.unsettled()
+    if not rows:
+        return
+    records = log.read(min(row.open_seq or 0 for row in rows))
+    for record in reversed(_left_open(records, {row.id for row in rows})):
+        fields = {name: record[name] for name in ("task_id", "session_id")} | {"status": "error"}
+        if record["event"] == "task.started":
+            log.append("task.finished", record["actor"], fields | {"error": "interrupted"})
+        else:
+            fields |= {name: record[name] for name in ("call_id", "tool")}
+            fields["reason"] = f"{_CAUSE}; its outcome is unknown"
+            log.append("call.finished", record["actor"], fields)
+    await log.commit()
+
+    error = GatewayError("interrupted", f"{_CAUSE}; the audit log shows how far the task got")
+    for row in rows:
+        if row.status == "running":
+            ending = {"task_id": row.id, "status": "error", "usage": {}, "receipt": None}
+            last = Event(_LAST_EVENT_ID, "error", {**fault(error), **ending})
+            services.tasks.finish(row, [last], "error", workspace=None, is_on_record=True)
+        else:
+            services.tasks.settle(row)
+
+
+def _left_open(records: Iterable[Record], task_ids: Collection[str]) -> list[Record]:
+    """The starts of these tasks, and their allowed calls, that no later record finishes."""
+    still_open: dict[tuple[str, str | None], Record] = {}
+    for record in records:
+        if record.get("task_id") in task_ids:
+            subject = record["task_id"], record.get("call_id")
+            if record["event"] in ("task.finished", "call.finished"):
+                still_open.pop(subject, None)
+            elif record["event"] == "task.started" or (
+                record["event"] == "call.decided" and record["decision"] == "allow"
+            ):
+                still_open[subject] = record
+    return list(still_open.values())

@@ -1,0 +1,43 @@
+"""The workspace that a task begins with: its session's, then its upload, then its `files`."""
+
+import time
+
+from fumehood_sandbox import Entry, normalise
+
+from ..errors import GatewayError
+from ..store import manifests
+from ..store.contents import EMPTY
+from .task import Task
+
+
+def seed_workspace(task: Task) -> None:
+    spec, contents = task.spec, task.contents
+    if not (spec.session_id or spec.upload or spec.files):
+        return
+    session = task.services.sessions.get(task.caller.key, spec.session_id or "")
+    workspace = manifests.load(contents, session.workspace if session else EMPTY)
+    if spec.upload and spec.upload != EMPTY:
+        if not contents.is_manifest(spec.upload):
+            raise GatewayError("not_found", "upload: this key has none with that digest; send it")
+        uploaded = manifests.load(contents, spec.upload)
+        workspace = workspace.updated(uploaded.entries) if workspace.entries else uploaded
+
+    files, now = {}, time.time_ns()
+    for name, text in spec.files.items():
+        path, data = normalise(name), text.encode()
+        old = workspace.entries.get(path)
+        if path in files or (old and old.kind == "dir"):
+            raise GatewayError("invalid_request", f"files: {path!r} is a folder, or given twice")
+        mode = old.mode if old and old.kind == "file" else 0o644
+        files[path] = Entry("file", mode, len(data), now, contents.put(data))
+    workspace = workspace.updated(files)
+
+    if workspace.room_needed > (room := task.plan.profile.folder_bytes):
+        raise GatewayError(
+            "too_large",
+            f"the workspace needs {(workspace.room_needed >> 20) + 1} MB and gets {room >> 20}, "
+            "which is half the memory; ask for more with sandbox.memory_mb (--memory)",
+        )
+    task.adopt(workspace)
+    if spec.upload or spec.files:
+        task.record("task.seeded", workspace=task.workspace_digest, files=len(workspace.entries))

@@ -1,0 +1,84 @@
+"""A task, as a caller asks for it."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, Field, PositiveInt, field_validator, model_validator
+from pydantic_core import PydanticCustomError
+
+from ..parsing import Strict
+from ..settings.model import Cpus, MemoryMb
+from ..tools.builtin import CText
+
+SESSION_ID = r"^[A-Za-z0-9_][A-Za-z0-9_.:@-]{0,127}$"
+
+_Name = Annotated[str, Field(min_length=1, max_length=128)]
+_Names = Annotated[list[_Name], Field(max_length=256)]
+_Variable = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_.-]{0,127}$")]
+
+
+def _refuse_egress(entries: list[str]) -> list[str]:
+    if entries:
+        raise ValueError("this release gives a sandbox no way out, and so no hosts or secrets")
+    return entries
+
+
+_NoEgress = Annotated[list[str], AfterValidator(_refuse_egress)]
+
+
+class CallSpec(Strict):
+    name: _Name
+    arguments: dict[str, Any] = {}
+    secrets: _NoEgress = []
+    http_allowlist: _NoEgress = []
+
+
+class SandboxSpec(Strict):
+    mode: Literal["docker"] = "docker"
+    read_only_root: Literal[True] = True
+    network_policy: Literal["localhost_only", "none"] = "localhost_only"
+    http_allowlist: _NoEgress = []
+    image: _Name = "default"
+    memory_mb: MemoryMb | None = None
+    cpus: Cpus | None = None
+    scope: Literal["call", "task"] = "call"
+    read_only_workspace: bool = False
+
+    @field_validator("mode", "read_only_root", mode="before")
+    @classmethod
+    def _refuse_loosening(cls, value: object) -> object:
+        if value is not True and value != "docker":
+            raise PydanticCustomError("loosening", "the sandbox cannot be loosened; leave this out")
+        return value
+
+
+class TimeoutSpec(Strict):
+    connect_ms: PositiveInt | None = None
+    idle_ms: PositiveInt | None = None
+    total_ms: PositiveInt | None = None
+    tool_ms: PositiveInt | None = None
+
+
+class TaskSpec(Strict):
+    """Give `input` for the model to work on, or `calls` to run as they are."""
+
+    input: Annotated[str, Field(min_length=1)] | None = None
+    calls: Annotated[list[CallSpec], Field(min_length=1, max_length=1000)] | None = None
+    tools: _Names | None = None
+    session_id: Annotated[str, Field(pattern=SESSION_ID)] | None = None
+    upload: Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")] | None = None
+    files: dict[str, str] = {}
+    artifacts: Annotated[list[Annotated[str, Field(max_length=512)]], Field(max_length=64)] = []
+    env: Annotated[
+        dict[_Variable, Annotated[CText, Field(max_length=30_000)]], Field(max_length=256)
+    ] = {}
+    secrets: _NoEgress = []
+    labels: Annotated[dict[_Name, Annotated[str, Field(max_length=256)]], Field(max_length=32)] = {}
+    sandbox: SandboxSpec = SandboxSpec()
+    timeouts: TimeoutSpec = TimeoutSpec()
+    detach: bool = False
+
+    @model_validator(mode="after")
+    def _have_one_driver(self) -> Self:
+        if (self.input is None) == (self.calls is None):
+            raise ValueError("give either `input`, for the model, or `calls`, to run directly")
+        return self

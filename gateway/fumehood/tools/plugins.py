@@ -1,0 +1,119 @@
+"""Tools from `plugins/NAME/plugin.json`. Their code is read as bytes, and runs in containers."""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, ValidationError
+
+from fumehood_sandbox import Work
+
+from ..parsing import Strict, explain, parse_json
+from .tool import Arguments, Tool
+
+MANIFEST = "plugin.json"
+
+_HANDLER = re.compile(r"python:(?:([A-Za-z_]\w*(?:\.[A-Za-z_]\w*)*):)?([A-Za-z_]\w*)")
+
+
+class PluginError(Exception):
+    """Its message begins with the field at fault."""
+
+
+class _Parameter(Strict):
+    name: str = Field(min_length=1)
+    type: Literal["string", "integer", "number", "boolean", "array", "object"]
+    required: bool = False
+    description: str | None = None
+    enum: list[Any] | None = None
+    items: dict[str, Any] | None = None
+    default: Any = None
+
+
+class _Sandbox(Strict):
+    network_allowlist: list[str] = []
+
+
+class _ToolEntry(Strict):
+    name: Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_-]{0,63}$")]
+    description: str = ""
+    parameters: Any = []
+    handler: str
+    sandbox: _Sandbox = _Sandbox()
+    secrets: list[str] = []
+
+
+class _Parameters(Strict):
+    parameters: list[_Parameter]
+
+
+class _Manifest(Strict):
+    name: str = Field(min_length=1)
+    version: str
+    description: str = ""
+    manifest_version: Literal[1] = 1
+    enabled: bool = True
+    tools: list[_ToolEntry]
+
+
+def load(folder: str, files: Mapping[str, bytes]) -> tuple[list[Tool], bool]:
+    """The tools of the plugin with these files, and whether its manifest has it switched on."""
+    try:
+        manifest = _Manifest.model_validate(parse_json(files[MANIFEST]))
+    except ValidationError as error:
+        raise PluginError(explain(_Manifest, error)) from None
+    except ValueError as error:
+        raise PluginError(f"it is not JSON in UTF-8: {error}") from None
+    tools = []
+    for index, entry in enumerate(manifest.tools):
+        try:
+            tools.append(_tool(folder, entry, files))
+        except PluginError as error:
+            raise PluginError(f"tools.{index}.{error}") from None
+    return tools, manifest.enabled
+
+
+def _tool(folder: str, entry: _ToolEntry, files: Mapping[str, bytes]) -> Tool:
+    from .json_schema import Validator  # slow to import, and most gateways have no plugin
+
+    module, function = _handler(entry.handler, files)
+    try:
+        validator = Validator(_schema(entry.parameters))
+    except ValueError as error:
+        raise PluginError(f"parameters: {error}") from None
+
+    def work(arguments: Arguments, _: Mapping[str, str]) -> Work:
+        # The task's env is withheld: with PYTHONPATH or LD_PRELOAD it would choose the code.
+        return Work.plugin(files, module, function, arguments)
+
+    return Tool(entry.name, entry.description, validator.schema, validator.parse, work, folder)
+
+
+def _handler(text: str, files: Mapping[str, bytes]) -> tuple[str, str]:
+    match = _HANDLER.fullmatch(text)
+    if not match:
+        raise PluginError("handler: write python:FUNCTION or python:MODULE:FUNCTION")
+    module = match[1] or "plugin"
+    stem = module.replace(".", "/")
+    if f"{stem}.py" not in files and f"{stem}/__init__.py" not in files:
+        raise PluginError(f"handler: there is no {stem}.py beside the manifest")
+    return module, match[2]
+
+
+def _schema(parameters: object) -> dict[str, Any]:
+    if isinstance(parameters, dict):
+        return parameters
+    try:
+        listed = _Parameters.model_validate({"parameters": parameters}).parameters
+    except ValidationError as error:
+        raise PluginError(explain(_Parameters, error)) from None
+    properties = dict(_properties(listed))
+    if len(properties) < len(listed):
+        raise PluginError("parameters: two have the same name")
+    required = [parameter.name for parameter in listed if parameter.required]
+    return {"type": "object", "properties": properties, "required": required}
+
+
+def _properties(listed: list[_Parameter]) -> Iterator[tuple[str, dict[str, Any]]]:
+    for parameter in listed:
+        yield parameter.name, parameter.model_dump(exclude={"name", "required"}, exclude_none=True)

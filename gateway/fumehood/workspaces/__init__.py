@@ -1,0 +1,1 @@
+"""Workspaces on their way in and out of the gateway."""

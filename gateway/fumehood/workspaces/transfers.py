@@ -1,0 +1,78 @@
+"""Uploads and downloads. Each is on record before it takes effect."""
+
+import asyncio
+import tempfile
+from collections.abc import AsyncIterable, Iterator, Mapping
+
+from fumehood_sandbox import Entry, Workspace
+from fumehood_sdk import tar
+
+from ..errors import GatewayError
+from ..identity import Caller
+from ..services import Services
+from ..store import manifests
+from ..store.contents import Contents
+from .archive import Archive, too_large
+
+_TAR_OVERHEAD = 512 << 20  # headers and padding, for as many files as a workspace holds
+
+
+class Transfers:
+    def __init__(self, services: Services) -> None:
+        self._services = services
+
+    async def upload(
+        self, caller: Caller, chunks: AsyncIterable[bytes], session_id: str | None = None
+    ) -> dict[str, object]:
+        caller.require("submitter")
+        services, limits = self._services, self._services.settings.current.limits
+        contents, most_bytes = Contents(services.database, caller.key), limits.upload_mb << 20
+        await services.log.require()
+        contents.check_room(limits.storage_mb_per_key)
+        weight = 1 + limits.queue_per_key // 16
+        services.queue.admit(caller.key, weight)
+        try:
+            with tempfile.TemporaryFile(dir=services.database.scratch) as spool:
+                async for chunk in chunks:
+                    if spool.tell() + len(chunk) > most_bytes + min(most_bytes, _TAR_OVERHEAD):
+                        raise too_large(most_bytes)
+                    spool.write(chunk)
+                spool.seek(0)
+                archive = await asyncio.to_thread(Archive, spool, most_bytes)
+                contents.check_room(limits.storage_mb_per_key, archive.size)
+                workspace = await archive.store(contents)
+        finally:
+            services.queue.dismiss(caller.key, weight)
+        digest = manifests.save(contents, workspace)
+        size = {"files": len(workspace.entries), "bytes": archive.size}
+        await self._record(caller, "uploaded", session_id=session_id, workspace=digest, **size)
+        return {"upload": digest, **size}
+
+    def load(self, owner: str, digest: str) -> Workspace:
+        return manifests.load(Contents(self._services.database, owner), digest)
+
+    async def download_tar(
+        self, caller: Caller, owner: str, entries: Mapping[str, Entry], **source: object
+    ) -> Iterator[bytes]:
+        await self._record(caller, "downloaded", **source, files=len(entries))
+        contents = Contents(self._services.database, owner)
+        return tar.pack(
+            tar.Member(path, kind, mode, size, mtime_ns / 1e9, target=reference)
+            if kind != "file"
+            else tar.Member(path, kind, mode, size, mtime_ns / 1e9, contents.read(reference))
+            for path, (kind, mode, size, mtime_ns, reference) in sorted(entries.items())
+        )
+
+    async def download_file(
+        self, caller: Caller, owner: str, entries: Mapping[str, Entry], path: str, **source: object
+    ) -> Iterator[bytes]:
+        entry = entries.get(path)
+        if not entry or entry.kind != "file":
+            raise GatewayError("not_found", "there is no file at that path; links are not followed")
+        await self._record(caller, "downloaded", **source, path=path, sha256=entry.reference)
+        return Contents(self._services.database, owner).read(entry.reference)
+
+    async def _record(self, caller: Caller, what: str, **fields: object) -> None:
+        log = self._services.log
+        await log.require()
+        await log.commit(log.append(f"workspace.{what}", caller.actor, fields))

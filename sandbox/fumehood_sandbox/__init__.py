@@ -1,0 +1,40 @@
+"""fumehood's sandbox: throwaway containers, and the workspaces that pass through them."""
+
+from .call import Outcome, Work
+from .container import Container
+from .engine import Engine, Progress
+from .errors import ChannelError, EngineError, ProfileError, SandboxError, WorkspaceError
+from .launcher import Launcher
+from .output import Capture, Output, StreamName, whole_characters
+from .pool import Pool
+from .profile import Profile
+from .transfer import Skipped
+from .workspace import Change, Contents, Entry, Workspace, check_count, check_entry, normalise
+
+__all__ = [
+    "Capture",
+    "Change",
+    "ChannelError",
+    "Container",
+    "Contents",
+    "Engine",
+    "EngineError",
+    "Entry",
+    "Launcher",
+    "Outcome",
+    "Output",
+    "Pool",
+    "Profile",
+    "ProfileError",
+    "Progress",
+    "SandboxError",
+    "Skipped",
+    "StreamName",
+    "Work",
+    "Workspace",
+    "WorkspaceError",
+    "check_count",
+    "check_entry",
+    "normalise",
+    "whole_characters",
+]

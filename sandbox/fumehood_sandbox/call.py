@@ -1,0 +1,39 @@
+"""What goes into a container, and what comes of it."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from .sources import runner_source
+from .transfer import Skipped
+from .workspace import Workspace
+
+Action = Literal["exec", "shell", "python", "plugin", "file_read", "file_write", "file_list"]
+Status = Literal["ok", "error", "timeout", "out_of_memory"]
+
+
+@dataclass(frozen=True, slots=True)
+class Work:
+    """`runner/actions.py` says what each action does with its arguments."""
+
+    action: Action
+    arguments: object
+    stdin: bytes = b""
+    environment: Mapping[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def plugin(
+        cls, files: Mapping[str, bytes], module: str, function: str, arguments: object
+    ) -> "Work":
+        call = json.dumps({"module": module, "function": function, "arguments": arguments})
+        return cls("plugin", (runner_source("plugin_host").encode(), dict(files)), call.encode())
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    status: Status
+    workspace: Workspace
+    exit_code: int | None = None
+    reason: str | None = None
+    skipped: list[Skipped] = field(default_factory=list)

@@ -1,0 +1,3 @@
+from .engine import DockerEngine
+
+__all__ = ["DockerEngine"]

@@ -1,0 +1,65 @@
+"""The profile, in the words of Docker's API.
+
+The request is written out in full. The `docker` package's helpers would add defaults that hurt,
+such as the operator's proxy credentials in the container's environment.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from ..engine import Image
+from ..profile import GROUP, HOSTNAME, MAX_OPEN_FILES, MAX_PROCESSES, USER, Profile
+from ..runner.wire import WORKSPACE
+
+
+def request(
+    image: Image,
+    profile: Profile,
+    command: Sequence[str],
+    labels: Mapping[str, str],
+    runtime: str | None,
+) -> dict[str, Any]:
+    # Each VOLUME of an image would otherwise be a writable folder on the host's disk.
+    covered_volumes = dict.fromkeys(image.volumes, "ro,size=4k")
+    return {
+        "Image": image.digest,
+        "Entrypoint": list(command),
+        "Cmd": [],
+        "Healthcheck": {"Test": ["NONE"]},
+        "User": f"{USER}:{GROUP}",
+        "WorkingDir": WORKSPACE,
+        "Hostname": HOSTNAME,
+        "Env": [f"{name}={value}" for name, value in profile.environment.items()],
+        "Labels": dict(labels),
+        "OpenStdin": True,
+        "StdinOnce": True,  # the runner sees end of file when the gateway dies
+        "AttachStdin": True,
+        "StopSignal": "SIGKILL",
+        # Halves the cost of a container. The namespace is private either way, but with this the
+        # engine writes no /etc/hosts.
+        "NetworkDisabled": image.resolves_localhost,
+        "HostConfig": {
+            "NetworkMode": "none",
+            "ExtraHosts": [f"{HOSTNAME}:127.0.0.1"],
+            "Dns": ["127.0.0.1"],  # or the host's resolvers would be copied in
+            "DnsSearch": ["."],
+            "IpcMode": "none",
+            "ReadonlyRootfs": True,
+            "Tmpfs": covered_volumes | profile.tmpfs,
+            "CapDrop": ["ALL"],
+            "SecurityOpt": ["no-new-privileges"],
+            "Init": False,
+            "Memory": profile.memory_bytes,
+            "MemorySwap": profile.memory_bytes,
+            "CpuPeriod": 100_000,
+            "CpuQuota": round(profile.cpus * 100_000),
+            "PidsLimit": MAX_PROCESSES,
+            "Ulimits": [
+                {"Name": "nofile", "Soft": MAX_OPEN_FILES, "Hard": MAX_OPEN_FILES},
+                {"Name": "core", "Soft": 0, "Hard": 0},
+            ],
+            "LogConfig": {"Type": "none"},  # or outputs would land in the engine's logs
+            "AutoRemove": True,
+            "Runtime": runtime or "",
+        },
+    }

@@ -1,0 +1,75 @@
+"""The one profile. Every engine starts every container this way, and no setting loosens it.
+
+Beyond the values here, a container has: a network namespace with loopback alone, a read-only root,
+no capabilities, no-new-privileges, the engine's seccomp filter, no swap, and no mount from the
+host. `proof.py` checks all of it from inside.
+"""
+
+import math
+from dataclasses import dataclass
+
+from .runner.wire import HOME, SHM, TMP, WORKSPACE, WRITABLE
+
+USER = GROUP = 65534
+HOSTNAME = "sandbox"
+MAX_PROCESSES = 512
+MAX_OPEN_FILES = 4096
+MAX_FILES = 200_000  # in each writable folder
+
+_THREAD_COUNTS = (
+    "GOMAXPROCS",
+    "MKL_NUM_THREADS",
+    "NUMEXPR_NUM_THREADS",
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "PYTHON_CPU_COUNT",
+    "RAYON_NUM_THREADS",
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Profile:
+    """The parts of the profile that a task chooses. Containers of equal profiles are alike."""
+
+    image: str
+    memory_mb: int
+    cpus: float
+
+    @property
+    def memory_bytes(self) -> int:
+        return self.memory_mb << 20
+
+    @property
+    def folder_bytes(self) -> int:
+        """The size of each writable folder. Files live in memory, and count against its limit."""
+        return (self.memory_mb // 2) << 20
+
+    @property
+    def tmpfs(self) -> dict[str, str]:
+        modes = {WORKSPACE: "0755", HOME: "0700", TMP: "1777", SHM: "1777"}
+        return {
+            point: f"rw,exec,nosuid,nodev,size={self.folder_bytes},nr_inodes={MAX_FILES + 1},"
+            f"uid={USER},gid={GROUP},mode={modes[point]}"
+            for point in WRITABLE
+        }
+
+    @property
+    def environment(self) -> dict[str, str]:
+        return {
+            "HOME": HOME,
+            "LANG": "C.UTF-8",
+            "PYTHONDONTWRITEBYTECODE": "1",  # or every import would change the workspace
+            "PYTHONUNBUFFERED": "1",  # so that output is live, and survives a timeout
+        } | dict.fromkeys(_THREAD_COUNTS, str(math.ceil(self.cpus)))
+
+    def describe(self, limit: str) -> str:
+        """Words for a limit that a call ran into, as the runner names it."""
+        if limit == "processes":
+            return f"the limit of {MAX_PROCESSES} processes and threads was reached"
+        more = "ask for more with sandbox.memory_mb (--memory)"
+        if limit == "memory":
+            return f"the memory limit of {self.memory_mb} MB was exceeded; {more}"
+        return (
+            f"{limit} is full: its limit is {self.folder_bytes >> 20} MB, which is half the "
+            f"memory, and {MAX_FILES:,} files; {more}"
+        )

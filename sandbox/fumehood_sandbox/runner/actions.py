@@ -1,0 +1,88 @@
+"""What a worker does with a call. Each action ends the process, unless it names a script to run."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from . import file_tools, kernel, wire
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import signal
+    from typing import Any, NoReturn
+else:
+    import _signal as signal
+
+_SCRIPTS = wire.TMP + "/.call"
+_MAX_ARGUMENT = 100_000  # the kernel refuses one of 128 KiB
+_FILE_TOOLS = {
+    "file_read": file_tools.read,
+    "file_write": file_tools.write,
+    "file_list": file_tools.list_directory,
+}
+_READ_AT_START = ("PYTHON", "LD_", "LC_", "LANG", "TZ", "HOME", "MALLOC_", "GLIBC_", "OPENSSL_")
+
+
+def perform(action: str, arguments: Any, environment: dict[str, str]) -> tuple[str, str]:
+    os.environ.update(environment)
+    if action == "exec":
+        _exec(arguments)
+    if action == "shell":
+        _shell(arguments)
+    if action == "python":
+        script = _save("script.py", arguments)
+        if _needs_new_interpreter(environment):
+            boot = os.fsdecode(kernel.read("/proc/self/cmdline").split(b"\0")[2])
+            _exec([sys.executable, "-c", boot, script, wire.WORKSPACE])
+        return script, wire.WORKSPACE
+    if action == "plugin":
+        host, files = arguments
+        for name, content in files.items():
+            _save(f"plugin/{name}", content)
+        return _save("host.py", host), _SCRIPTS
+    try:
+        _FILE_TOOLS[action](arguments)
+    except OSError as error:
+        _fail(1, f"{arguments}: {error.strerror}")
+    os._exit(0)
+
+
+def _needs_new_interpreter(environment: dict[str, str]) -> bool:
+    """Whether anything has changed that an interpreter looks at only as it starts."""
+    has_user_packages = os.path.exists(wire.HOME + "/.local")
+    return has_user_packages or any(name.startswith(_READ_AT_START) for name in environment)
+
+
+def _shell(command: str) -> NoReturn:
+    shell = "/bin/bash" if os.path.exists("/bin/bash") else "/bin/sh"
+    if len(command.encode()) > _MAX_ARGUMENT:
+        _exec([shell, _save("script.sh", command.encode())])
+    _exec([shell, "-c", "--", command])
+
+
+def _exec(argv: list[str]) -> NoReturn:
+    for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(ignored_by_python, signal.SIG_DFL)
+    try:
+        os.execvp(argv[0], argv)  # noqa: S606
+    except FileNotFoundError:
+        _fail(127, f"{argv[0]}: command not found")
+    except OSError as error:
+        _fail(126, f"{argv[0]}: {error.strerror}")
+
+
+def _save(name: str, content: bytes) -> str:
+    path = f"{_SCRIPTS}/{name}"
+    try:
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+        with open(path, "wb") as file:
+            file.write(content)
+    except OSError as error:
+        _fail(1, f"{path}: {error.strerror}")
+    return path
+
+
+def _fail(code: int, message: str) -> NoReturn:
+    print(message, file=sys.stderr)
+    os._exit(code)

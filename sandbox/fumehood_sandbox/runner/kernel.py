@@ -1,0 +1,122 @@
+"""What the kernel says of this container, under either version of cgroups."""
+
+from __future__ import annotations
+
+import _ctypes
+import os
+import select
+import sys
+
+from . import wire
+
+_PR_GET_DUMPABLE = 3
+_PR_SET_DUMPABLE = 4
+_MADV_POPULATE_READ = 22
+_MADV_POPULATE_WRITE = 23
+_CGROUP = "/sys/fs/cgroup/"
+
+
+class _Pointer(_ctypes._SimpleCData):  # type: ignore[type-arg]
+    _type_ = "P"
+
+
+def _libc(function: str, *arguments: object) -> int:
+    # The `ctypes` package takes longer to import than a whole call takes to run.
+    address = _ctypes.dlsym(_ctypes.dlopen(None), function)  # type: ignore[attr-defined, arg-type, unused-ignore]
+    return int(_ctypes.call_function(address, arguments))
+
+
+def set_dumpable(dumpable: bool) -> None:
+    """Other processes of the same user cannot trace or open the files of a non-dumpable one."""
+    _libc("prctl", _PR_SET_DUMPABLE, int(dumpable), 0, 0, 0)
+
+
+def stays_quiet(descriptor: int, seconds: float) -> bool:
+    """Warming up pays only in a container that waits. Under load, none does."""
+    return not select.select([descriptor], [], [], seconds)[0]
+
+
+def prefault() -> None:
+    """Take now the page faults that a forked process would take in the middle of a call."""
+    for mapping in read("/proc/self/maps").splitlines():
+        span, access = mapping.split()[:2]
+        start, end = (int(address, 16) for address in span.split(b"-"))
+        advice = _MADV_POPULATE_WRITE if b"w" in access else _MADV_POPULATE_READ
+        _libc("madvise", _Pointer(start), _Pointer(end - start), advice)
+
+
+def read(*paths: str) -> bytes:
+    """The contents of whichever of the paths exists."""
+    for path in paths:
+        try:
+            with open(path, "rb", buffering=0) as file:
+                return file.readall()
+        except OSError:
+            continue
+    return b""
+
+
+def facts() -> dict[str, object]:
+    """The evidence that the gateway judges. It is gathered before any tool code has run."""
+    mounts = [line.split() for line in read("/proc/self/mounts").splitlines()]
+    writable = [point for _, point, *_ in mounts if _is_writable(point)]
+    interfaces = [
+        line.split(":")[0].strip() for line in read("/proc/net/dev").decode().splitlines()
+    ]
+    found: dict[str, object] = {
+        "python": "{}.{}".format(*sys.version_info),
+        "pid": os.getpid(),
+        "dumpable": _libc("prctl", _PR_GET_DUMPABLE, 0, 0, 0, 0),
+        "status": read("/proc/self/status"),
+        "limits": read("/proc/self/limits"),
+        "root_read_only": int(bool(os.statvfs("/").f_flag & os.ST_RDONLY)),
+        "writable": b" ".join(writable),
+        "tmpfs": b" ".join(point for _, point, kind, *_ in mounts if kind == b"tmpfs"),
+        "interfaces": " ".join(name for name in interfaces[2:] if _is_up(name)),
+        "memory": read(_CGROUP + "memory.max", _CGROUP + "memory/memory.limit_in_bytes"),
+        "swap": read(_CGROUP + "memory.swap.max"),
+        "memory_and_swap": read(_CGROUP + "memory/memory.memsw.limit_in_bytes"),
+        "host_swap": len(read("/proc/swaps").splitlines()[1:]),
+        "processes": read(_CGROUP + "pids.max", _CGROUP + "pids/pids.max"),
+        "cpu": read(_CGROUP + "cpu.max")
+        or read(_CGROUP + "cpu/cpu.cfs_quota_us") + read(_CGROUP + "cpu/cpu.cfs_period_us"),
+    }
+    for point in wire.WRITABLE:
+        usage = os.statvfs(point)
+        found["size " + point] = usage.f_blocks * usage.f_frsize
+    return found
+
+
+def _is_writable(point: bytes) -> bool:
+    is_device = os.path.exists(point) and os.stat(point).st_rdev
+    return not is_device and os.access(point, os.W_OK)
+
+
+def _is_up(interface: str) -> bool:
+    return bool(int(read(f"/sys/class/net/{interface}/flags") or b"1", 16) & 1)
+
+
+class Gauges:
+    """Tells which limits were run into since it was last asked."""
+
+    def __init__(self) -> None:
+        self._last = self._read()
+
+    def risen(self) -> list[str]:
+        before, self._last = self._last, self._read()
+        return [limit for limit, count in self._last.items() if count > before[limit]]
+
+    def _read(self) -> dict[str, int]:
+        counts = {
+            "memory": _count(b"oom_kill", "memory.events", "memory/memory.oom_control"),
+            "processes": _count(b"max", "pids.events", "pids/pids.events"),
+        }
+        for point in wire.WRITABLE:
+            usage = os.statvfs(point)
+            counts[point] = not usage.f_bavail or (usage.f_files > 0 and not usage.f_favail)
+        return counts
+
+
+def _count(name: bytes, *files: str) -> int:
+    words = read(*(_CGROUP + file for file in files)).split()
+    return int(words[words.index(name) + 1]) if name in words else 0

@@ -1,0 +1,60 @@
+"""Answers the gateway's frames until the channel closes."""
+
+from __future__ import annotations
+
+import marshal
+import os
+
+from . import kernel, wire
+from .link import Link
+from .supervisor import Supervisor
+from .tree import Tree
+from .worker import RunScript, Worker
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any, NoReturn
+
+_IDLE_SECONDS = 0.1
+
+
+def serve(compiled: Any, forget_runner: Callable[[], None]) -> tuple[str, ...]:
+    """Returns only in a worker, with the script that it is to run."""
+    if os.getpid() != 1:
+        raise SystemExit("the runner must be PID 1, as it kills every other process")
+    kernel.set_dumpable(False)
+    os.umask(0o022)
+    try:
+        _answer(compiled, forget_runner)
+    except RunScript as script:
+        return script.args
+
+
+def _answer(compiled: Any, forget_runner: Callable[[], None]) -> NoReturn:
+    link = Link()
+    supervisor, tree, gauges = Supervisor(link), Tree(link), kernel.Gauges()
+    worker = Worker(forget_runner)
+    link.send(wire.FACTS, wire.fields(*(part for fact in kernel.facts().items() for part in fact)))
+    link.flush()
+    if kernel.stays_quiet(0, _IDLE_SECONDS):
+        kernel.prefault()
+        import hashlib  # noqa: F401 - the tree needs it as soon as a call has touched a file
+
+    while True:
+        kind, payload = link.receive()
+        if kind == wire.SEED:
+            tree.seed(marshal.loads(payload))  # noqa: S302
+            gauges.risen()
+        elif kind == wire.CALL:
+            tree.begin_call()
+            worker.begin(payload)
+            link.send(wire.EXIT, wire.fields(supervisor.watch(worker), *gauges.risen()))
+            if payload[-1]:
+                tree.report()
+            link.send(wire.DONE)
+        elif kind == wire.PREPARE:
+            worker = Worker(forget_runner)
+        elif kind == wire.COMPILED:
+            link.send(wire.BYTECODE, marshal.dumps(compiled))
+        link.flush()

@@ -1,0 +1,155 @@
+"""The workspace as files: seeding it, and finding what a call changed.
+
+No other process is alive during either, so no path can change between a look and a use.
+"""
+
+from __future__ import annotations
+
+import os
+import stat
+import time
+
+from . import wire
+from .link import Link
+
+_COARSE_CLOCK = 5  # the clock that stamps files
+_PAGE = os.sysconf("SC_PAGESIZE")
+
+
+def _stamp(status: os.stat_result) -> tuple[int, ...]:
+    # On tmpfs a write through mmap leaves mtime and ctime alone, but mapping the file sets atime.
+    # So atime is kept at zero, and a file that was so much as read is compared by content.
+    times = (status.st_mtime_ns, status.st_ctime_ns, status.st_atime_ns)
+    return (status.st_ino, status.st_mode, status.st_size, *times)
+
+
+class Tree:
+    def __init__(self, link: Link) -> None:
+        self._link = link
+        self._stamps: dict[bytes, object] = {}
+        self._digests: dict[bytes, str] = {}
+        self._closed_folders: list[tuple[bytes, int]] = []
+        self._began = 0
+        self._room = 0
+        self._inodes: set[int] = set()
+
+    def seed(self, pieces: list[tuple[bytes, str, int, int, int, str, int, bytes]]) -> None:
+        for path, kind, mode, size, mtime_ns, reference, offset, data in pieces:
+            if kind == "dir":
+                os.mkdir(path)
+                self._closed_folders.append((path, mode))
+                self._stamps[path] = mode
+            elif kind == "link":
+                os.symlink(reference.encode(), path)
+                self._stamps[path] = reference.encode()
+            else:
+                file = os.open(path, os.O_WRONLY | os.O_CREAT, 0o600)
+                if os.pwrite(file, data, offset) != len(data):
+                    raise OSError(f"no room for {path!r}")
+                if offset + len(data) == size:
+                    self._settle(path, file, mode, mtime_ns, reference)
+                os.close(file)
+
+    def begin_call(self) -> None:
+        while self._closed_folders:
+            os.chmod(*self._closed_folders.pop())
+        self._began = time.clock_gettime_ns(_COARSE_CLOCK)
+
+    def report(self) -> None:
+        os.chmod(wire.WORKSPACE, 0o755)  # noqa: S103
+        usage = os.statvfs(wire.WORKSPACE)
+        self._room, self._inodes = usage.f_bavail * usage.f_frsize, set()
+        missing, folders = set(self._stamps), [b""]
+        while folders:
+            folder = folders.pop()
+            for name in os.listdir(folder or b"."):
+                path = folder + name
+                try:
+                    if self._report_entry(path):
+                        folders.append(path + b"/")
+                    missing.discard(path)
+                except ValueError as reason:
+                    self._link.send(wire.SKIPPED, wire.fields(path, reason))
+        for path in missing:
+            del self._stamps[path]
+            self._digests.pop(path, None)
+            self._link.send(wire.REMOVED, path)
+
+    def _report_entry(self, path: bytes) -> bool:
+        """Returns whether it is a folder. Raises `ValueError` for what cannot be kept."""
+        if len(path) > wire.MAX_PATH:
+            raise ValueError(f"its path is longer than {wire.MAX_PATH} bytes")
+        _require_text(path, "its name")
+        status = os.lstat(path)
+        mode = status.st_mode & 0o777
+        if stat.S_ISREG(status.st_mode):
+            # A change within the clock's tick leaves the stamp as it was.
+            if self._stamps.get(path) != _stamp(status) or status.st_ctime_ns >= self._began:
+                self._report_file(path, status)
+        elif stat.S_ISLNK(status.st_mode):
+            target = os.readlink(path)
+            _require_text(target, "its target")
+            self._report_other(path, target, "link", 0o777, target)
+        elif stat.S_ISDIR(status.st_mode):
+            self._report_other(path, mode, "dir", mode, b"")
+            if mode & 0o500 != 0o500:
+                os.chmod(path, mode | 0o500)
+                self._closed_folders.append((path, mode))
+            return True
+        else:
+            raise ValueError("it is not a file, a folder or a link")
+        return False
+
+    def _report_other(self, path: bytes, stamp: object, kind: str, mode: int, to: bytes) -> None:
+        if self._stamps.get(path) != stamp:
+            self._stamps[path] = stamp
+            self._digests.pop(path, None)
+            self._link.send(wire.ENTRY, wire.fields(path, kind, mode, 0, 0, to))
+
+    def _report_file(self, path: bytes, status: os.stat_result) -> None:
+        self._reserve_room(status)
+        mode, mtime_ns = status.st_mode & 0o777, status.st_mtime_ns
+        if not mode & 0o400:
+            os.chmod(path, 0o400)
+        file = os.open(path, os.O_RDONLY)
+        digest = self._digests.get(path)
+        if digest and digest == self._hash(file, send=False):
+            self._link.send(wire.TOUCHED, wire.fields(path, mode, mtime_ns))
+        else:
+            entry = wire.fields(path, "file", mode, status.st_size, mtime_ns, "")
+            self._link.send(wire.ENTRY, entry)
+            digest = self._hash(file, send=True)
+        self._settle(path, file, mode, mtime_ns, digest)
+        os.close(file)
+
+    def _reserve_room(self, status: os.stat_result) -> None:
+        """Holes and hard links are written out in full when the workspace is next seeded."""
+        held = 0 if status.st_ino in self._inodes else status.st_blocks * 512
+        growth = max(0, -(-status.st_size // _PAGE) * _PAGE - held)
+        if growth > self._room:
+            raise ValueError("it is sparse or a hard link, and too large to keep in full")
+        self._room -= growth
+        self._inodes.add(status.st_ino)
+
+    def _hash(self, file: int, send: bool) -> str:
+        from hashlib import sha256
+
+        digest, offset = sha256(), 0
+        while chunk := os.pread(file, wire.CHUNK_SIZE, offset):
+            digest.update(chunk)
+            offset += len(chunk)
+            if send:
+                self._link.send(wire.DATA, chunk)
+        return digest.hexdigest()
+
+    def _settle(self, path: bytes, file: int, mode: int, mtime_ns: int, digest: str) -> None:
+        os.fchmod(file, mode)
+        os.utime(file, ns=(0, mtime_ns))
+        self._stamps[path], self._digests[path] = _stamp(os.fstat(file)), digest
+
+
+def _require_text(name: bytes, what: str) -> None:
+    try:
+        name.decode()
+    except UnicodeDecodeError:
+        raise ValueError(f"{what} is not UTF-8") from None

@@ -1,0 +1,45 @@
+"""What the gateway and the runner agree on.
+
+A frame is a kind (1 byte), a length (4 bytes, big-endian) and a payload. The runner trusts the
+gateway, whose payloads are `marshal` data. The gateway trusts nothing, so the runner's payloads are
+plain bytes, or fields with NUL between them.
+"""
+
+HEADER_SIZE = 5
+CHUNK_SIZE = 1 << 18
+MAX_PAYLOAD = 1 << 20  # towards the gateway
+MAX_PATH = 4000
+
+WORKSPACE = "/workspace"
+HOME = "/home/sandbox"
+TMP = "/tmp"  # noqa: S108
+SHM = "/dev/shm"  # noqa: S108
+WRITABLE = (WORKSPACE, HOME, TMP, SHM)
+
+# From the gateway.
+SEED = 1  # [(path, kind, mode, size, mtime_ns, digest or target, offset, data), ...]
+CALL = 2  # (action, arguments, stdin, environment), then a byte: 1 to report what changed
+STOP = 3  # end the call's processes now
+PREPARE = 4  # another call may follow
+COMPILED = 5  # send back the runner's own bytecode, to spare later containers the compiling
+
+# From the runner.
+FACTS = 16  # name, value, name, value, ...
+BYTECODE = 17
+STDOUT = 18
+STDERR = 19
+EXIT = 20  # exit code, then each limit that the call ran into
+ENTRY = 21  # path, kind, mode, size, mtime_ns, link target; a file's DATA frames follow
+DATA = 22
+TOUCHED = 23  # path, mode, mtime_ns of a file whose content is as it was
+REMOVED = 24  # path
+SKIPPED = 25  # path, reason
+DONE = 26
+
+
+def frame(kind: int, payload: bytes = b"") -> bytes:
+    return bytes([kind]) + len(payload).to_bytes(4, "big") + payload
+
+
+def fields(*values: object) -> bytes:
+    return b"\0".join(v if isinstance(v, bytes) else str(v).encode() for v in values)

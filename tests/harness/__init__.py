@@ -1,0 +1,1 @@
+"""Real processes and servers for the tests and the benchmarks."""

@@ -1,0 +1,95 @@
+"""A loopback server that streams the replies it is given, as a model's server would."""
+
+import json
+import select
+import threading
+from collections import deque
+from collections.abc import Sequence
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import Any, Self
+
+Json = dict[str, Any]
+Reply = Sequence[Json | float] | tuple[int, Json]
+"""Chunks, with seconds to pause between them; or an HTTP error."""
+
+
+def delta(finish: str | None = None, **fields: Any) -> Json:
+    return {"choices": [{"index": 0, "delta": fields, "finish_reason": finish}]}
+
+
+def piece(name: str | None = None, arguments: Any = None, **fields: Any) -> Json:
+    return delta(tool_calls=[{"function": {"name": name, "arguments": arguments}, **fields}])
+
+
+def answer(text: str) -> list[Json]:
+    return [delta(content=text), delta("stop")]
+
+
+def call(name: str, **arguments: Any) -> list[Json]:
+    return [piece(name, json.dumps(arguments), index=0, id="id-0"), delta("tool_calls")]
+
+
+class ModelServer(ThreadingHTTPServer):
+    def __init__(self) -> None:
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.replies: deque[Reply] = deque()
+        self.requests: list[Json] = []
+        self.headers: list[dict[str, str]] = []
+        self.hung_up = threading.Event()
+
+    def __enter__(self) -> Self:
+        threading.Thread(target=self.serve_forever, args=[0.05], daemon=True).start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.shutdown()
+        self.server_close()
+
+    def play(self, *replies: Reply) -> None:
+        self.replies, self.requests, self.headers = deque(replies), [], []
+        self.hung_up.clear()
+
+
+class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+    server: ModelServer
+
+    def do_POST(self) -> None:
+        self.server.requests.append(
+            json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        )
+        self.server.headers.append({name.lower(): value for name, value in self.headers.items()})
+        reply = self.server.replies.popleft()
+        status = reply[0] if isinstance(reply, tuple) else 200
+        self.send_response(int(status))  # type: ignore[arg-type]
+        self.send_header(
+            "Content-Type", "text/event-stream" if status == 200 else "application/json"
+        )
+        self.send_header("Transfer-Encoding", "chunked")
+        self.end_headers()
+        if isinstance(reply, tuple):
+            self._write(json.dumps(reply[1]))
+        elif not self._stream(reply):
+            self.close_connection = True
+            self.server.hung_up.set()
+            return
+        self._write("")
+
+    def _stream(self, reply: Sequence[Json | float]) -> bool:
+        for item in reply:
+            if isinstance(item, dict):
+                event = f"event: {item['type']}\n" if "type" in item else ""
+                self._write(f"{event}data: {json.dumps(item)}\n\n")
+            elif select.select([self.connection], [], [], item)[0]:
+                return False
+        if self.path.endswith("completions"):
+            self._write("data: [DONE]\n\n")
+        return True
+
+    def _write(self, text: str) -> None:
+        self.wfile.write(b"%x\r\n%b\r\n" % (len(text.encode()), text.encode()))
+
+    def log_message(self, format: str, *args: Any) -> None:
+        pass
