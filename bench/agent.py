@@ -4,13 +4,13 @@ import time
 from collections.abc import Iterator
 
 from tests.harness.gateway import Json
-from tests.harness.model_server import ModelServer, delta
+from tests.harness.model_server import ModelServer, Reply, delta
 
 from . import timing
 from .client import Client, new_gateway
 
 _SAMPLES = 50
-_REPLY = [delta(content="first"), 0.02, delta("stop")]
+_REPLY: Reply = [delta(content="first"), 0.02, delta("stop")]
 
 
 def first_token() -> Iterator[str]:

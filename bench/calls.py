@@ -1,5 +1,6 @@
 """A small call in a new container, beside the peers."""
 
+import itertools
 import json
 import subprocess
 from collections.abc import Iterator
@@ -12,6 +13,7 @@ from .peers import PEERS
 
 _IMAGE = "fumehood/default"
 _TASK = python("print(1)")
+_NUMBERS = itertools.count()
 
 
 def beside_peers() -> Iterator[str]:
@@ -62,7 +64,8 @@ def memory() -> Iterator[str]:
     with new_gateway() as gateway:
         client = Client(gateway.url, gateway.token)
         client.run(_TASK)
-        yield f"| gateway | MB | seconds |\n|---|--:|--:|\n| idle | {(idle := gateway.memory_mb()):.0f} | |"
+        idle = gateway.memory_mb()
+        yield f"| gateway | MB | seconds |\n|---|--:|--:|\n| idle | {idle:.0f} | |"
 
         def stream() -> None:
             response = client.post("/stream", flood)
@@ -75,5 +78,6 @@ def memory() -> Iterator[str]:
 
 
 def _caller(gateway: Gateway) -> timing.Call:
+    """Each call prints another number, as an output that is stored already would save a write."""
     client = Client(gateway.url, gateway.token)
-    return lambda: client.run(_TASK, "1\n")
+    return lambda: client.run(python(f"print({(n := next(_NUMBERS))})"), f"{n}\n")

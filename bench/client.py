@@ -13,9 +13,9 @@ from tests.harness.gateway import Gateway, Json
 @contextmanager
 def new_gateway(**env: str) -> Iterator[Gateway]:
     # Beside the checkout, so that fsync meets a disk even where the temporary folder is in memory.
-    with tempfile.TemporaryDirectory(prefix=".bench-", dir=".") as folder:
-        with Gateway(Path(folder).resolve(), env) as gateway:
-            yield gateway
+    folder = tempfile.TemporaryDirectory(prefix=".bench-", dir=".")
+    with folder, Gateway(Path(folder.name).resolve(), env) as gateway:
+        yield gateway
 
 
 class Client:

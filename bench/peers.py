@@ -11,12 +11,12 @@ import sys
 
 from . import timing
 
-_CODE = "print(1)"
+CODE = "print(1)"
 
 
 def docker_run(image: str) -> timing.Call:
     command = ["docker", "run", "--rm", "--network", "none", "--read-only", image]
-    return lambda: _check(subprocess.check_output([*command, "python3", "-c", _CODE]))
+    return lambda: _check(subprocess.check_output([*command, "python3", "-c", CODE]))
 
 
 def epicbox(image: str) -> timing.Call:
@@ -25,7 +25,7 @@ def epicbox(image: str) -> timing.Call:
 
     structlog.configure(wrapper_class=structlog.make_filtering_bound_logger(logging.ERROR))
     epicbox.configure([epicbox.Profile("python", image)], docker_url=os.environ.get("DOCKER_HOST"))
-    return lambda: _check(epicbox.run("python", f"python3 -c '{_CODE}'")["stdout"])
+    return lambda: _check(epicbox.run("python", f"python3 -c '{CODE}'")["stdout"])
 
 
 def llm_sandbox(image: str) -> timing.Call:
@@ -37,9 +37,9 @@ def llm_sandbox(image: str) -> timing.Call:
             image=image,
             keep_template=True,
             skip_environment_setup=True,
-            runtime_configs={"stop_signal": "SIGKILL", "network_mode": "none"},
+            runtime_configs={"stop_signal": "SIGKILL", "network_mode": "none", "command": "sh"},
         ) as session:
-            _check(session.run(_CODE).stdout.encode())
+            _check(session.run(CODE).stdout.encode())
 
     return call
 

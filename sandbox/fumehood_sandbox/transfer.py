@@ -30,9 +30,10 @@ class Report:
 async def seed(channel: Channel, workspace: Workspace, contents: Contents) -> None:
     pieces: list[tuple[object, ...]] = []
     weight = 0
-    for path, entry in sorted(workspace.entries.items()):
+    items = sorted(workspace.entries.items())
+    for (path, entry), chunks in zip(items, contents.read_files(e for _, e in items), strict=True):
         offset = 0
-        for data in contents.read(entry.reference) if entry.size else [b""]:
+        for data in chunks if entry.size else [b""]:
             pieces.append((path.encode(), *entry, offset, data))
             offset += len(data)
             weight += len(data) + 1024

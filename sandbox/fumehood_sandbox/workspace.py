@@ -1,6 +1,6 @@
 """A workspace is data: a manifest of entries over a store of contents. It is never unpacked."""
 
-from collections.abc import AsyncIterable, Iterator, Mapping
+from collections.abc import AsyncIterable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, NamedTuple, Protocol
@@ -17,7 +17,8 @@ _MAX_PATH_BYTES_IN_ALL = 64 << 20
 class Contents(Protocol):
     """File contents by SHA-256."""
 
-    def read(self, digest: str) -> Iterator[bytes]: ...
+    def read_files(self, entries: Iterable["Entry"]) -> Iterator[Iterable[bytes]]:
+        """The chunks of each entry in turn. Only files have any."""
 
     async def write(self, chunks: AsyncIterable[bytes]) -> str: ...
 

@@ -4,12 +4,11 @@ import json
 import select
 import threading
 from collections import deque
-from collections.abc import Sequence
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Self
 
 Json = dict[str, Any]
-Reply = Sequence[Json | float] | tuple[int, Json]
+Reply = list[Json | float] | tuple[int, Json]
 """Chunks, with seconds to pause between them; or an HTTP error."""
 
 
@@ -21,11 +20,11 @@ def piece(name: str | None = None, arguments: Any = None, **fields: Any) -> Json
     return delta(tool_calls=[{"function": {"name": name, "arguments": arguments}, **fields}])
 
 
-def answer(text: str) -> list[Json]:
+def answer(text: str) -> Reply:
     return [delta(content=text), delta("stop")]
 
 
-def call(name: str, **arguments: Any) -> list[Json]:
+def call(name: str, **arguments: Any) -> Reply:
     return [piece(name, json.dumps(arguments), index=0, id="id-0"), delta("tool_calls")]
 
 
@@ -62,8 +61,8 @@ class _Handler(BaseHTTPRequestHandler):
         )
         self.server.headers.append({name.lower(): value for name, value in self.headers.items()})
         reply = self.server.replies.popleft()
-        status = reply[0] if isinstance(reply, tuple) else 200
-        self.send_response(int(status))  # type: ignore[arg-type]
+        status = 200 if isinstance(reply, list) else reply[0]
+        self.send_response(status)
         self.send_header(
             "Content-Type", "text/event-stream" if status == 200 else "application/json"
         )
@@ -77,7 +76,7 @@ class _Handler(BaseHTTPRequestHandler):
             return
         self._write("")
 
-    def _stream(self, reply: Sequence[Json | float]) -> bool:
+    def _stream(self, reply: list[Json | float]) -> bool:
         for item in reply:
             if isinstance(item, dict):
                 event = f"event: {item['type']}\n" if "type" in item else ""

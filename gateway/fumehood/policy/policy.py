@@ -3,7 +3,7 @@
 import json
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 import cedarpy
 
@@ -59,22 +59,21 @@ class Policy:
             raise PolicyError(problems)
         self.rules = {f"policy{number}": rule for number, rule in enumerate(rules.values())}
         self._schema = checker.schema
+        self._entities: dict[tuple[str, frozenset[str]], cedarpy.Entities] = {}
         self._policies = cedarpy.PolicySet.from_str("\n".join(checked))
 
     def decide(self, question: Question) -> Decision:
-        key = {"type": "Key", "id": question.key}
-        roles = [{"type": "Role", "id": role} for role in question.roles]
         try:
             context = schema.context(
                 question.tool, question.arguments, question.scope, question.env
             )
             request = {
-                "principal": key,
+                "principal": {"type": "Key", "id": question.key},
                 "action": {"type": "Action", "id": question.tool.name},
                 "resource": {"type": "Image", "id": question.image},
                 "context": json.dumps(context, ensure_ascii=False),
             }
-            entities: list[dict[str, Any]] = [{"uid": key, "attrs": {}, "parents": roles}]
+            entities = self._principal(question.key, frozenset(question.roles))
             answer = cedarpy.is_authorized(request, self._policies, entities, self._schema)
         except Exception as error:  # noqa: BLE001 - an error while deciding is a denial
             return self._failed([repr(error)])
@@ -82,6 +81,14 @@ class Policy:
         if answer.diagnostics.errors:
             return self._failed(answer.diagnostics.errors)
         return _conclude(answer.allowed, self._named(answer.diagnostics.reasons))
+
+    def _principal(self, key: str, roles: frozenset[str]) -> cedarpy.Entities:
+        if (key, roles) not in self._entities:
+            parents = [{"type": "Role", "id": role} for role in roles]
+            entity = {"uid": {"type": "Key", "id": key}, "attrs": {}, "parents": parents}
+            parsed = cedarpy.Entities.from_json_str(json.dumps([entity]), self._schema)
+            self._entities[key, roles] = parsed
+        return self._entities[key, roles]
 
     def _named(self, cedar_ids: Collection[str]) -> list[Rule]:
         return [self.rules[name] for name in sorted(cedar_ids, key=lambda name: int(name[6:]))]

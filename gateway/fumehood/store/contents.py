@@ -1,12 +1,16 @@
 """One key's stored content, by SHA-256: arguments, outputs, files and manifests."""
 
 import asyncio
+import json
 import os
 import tempfile
 import time
-from collections.abc import AsyncIterable, AsyncIterator, Iterator
+from collections.abc import AsyncIterable, AsyncIterator, Iterable, Iterator
 from hashlib import sha256
+from itertools import islice
 from pathlib import Path
+
+from fumehood_sandbox import Entry
 
 from ..errors import GatewayError
 from .database import Database
@@ -15,6 +19,8 @@ EMPTY = sha256().hexdigest()
 
 _CHUNK = 1 << 18
 _LARGEST_ROW = 1 << 20
+_SMALL_FILE = 1 << 16
+_FILES_PER_QUERY = 64
 
 
 class Contents:
@@ -47,7 +53,7 @@ class Contents:
     def flush(self) -> None:
         rows, self._rows, self._weight = self._rows, [], 0
         if rows:
-            with self._database as sql:
+            with self._database.transaction() as sql:
                 sql.executemany(
                     "INSERT INTO contents VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (key, digest) "
                     "DO UPDATE SET used = excluded.used, "
@@ -69,6 +75,22 @@ class Contents:
         with file_path(self._database, self._key, digest).open("rb", buffering=0) as file:
             while chunk := file.read(_CHUNK):
                 yield chunk
+
+    def read_files(self, entries: Iterable[Entry]) -> Iterator[Iterable[bytes]]:
+        """Small files are fetched many to a query."""
+        remaining = iter(entries)
+        while batch := list(islice(remaining, _FILES_PER_QUERY)):
+            small = [entry.reference for entry in batch if 0 < entry.size <= _SMALL_FILE]
+            rows = self._database.sql.execute(
+                "SELECT digest, data FROM contents WHERE key = ? AND digest IN "
+                "(SELECT value FROM json_each(?))",
+                (self._key, json.dumps(small)),
+            )
+            found = {digest: [data] for digest, data in rows}
+            for entry in batch:
+                yield (
+                    (found.get(entry.reference) or self.read(entry.reference)) if entry.size else ()
+                )
 
     def get(self, digest: str) -> bytes:
         return b"".join(self.read(digest))

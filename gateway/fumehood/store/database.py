@@ -4,6 +4,8 @@ import os
 import shutil
 import sqlite3
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib.resources import files
 from pathlib import Path
 
@@ -36,12 +38,12 @@ class Database:
         self._syncing = threading.Lock()
         self._commits = self._synced_commits = 0
 
-    def __enter__(self) -> sqlite3.Connection:
-        return self.sql.__enter__()
-
-    def __exit__(self, *error: object) -> None:
-        self.sql.__exit__(*error)  # type: ignore[arg-type]
-        self._commits += 1
+    @contextmanager
+    def transaction(self, is_vital: bool = True) -> Iterator[sqlite3.Connection]:
+        """One that is not vital causes no fsync, and becomes durable with the next that does."""
+        with self.sql:
+            yield self.sql
+        self._commits += is_vital
 
     def sync(self) -> None:
         """Blocks, so it is called from a thread."""

@@ -4,11 +4,10 @@ Where a page ends depends on the path there and on nothing else. So a change to 
 new page, and the other pages are stored already.
 """
 
-import json
 import zlib
 from collections.abc import Callable, Iterator
 
-from pydantic_core import to_json
+from pydantic_core import from_json, to_json
 
 from fumehood_sandbox import Entry, Workspace
 
@@ -35,18 +34,18 @@ def load(contents: Contents, digest: str) -> Workspace:
 
 
 def page_digests(get: Callable[[str], bytes], digest: str) -> list[str]:
-    return [] if digest == EMPTY else list(json.loads(get(digest))["pages"])
+    return [] if digest == EMPTY else list(from_json(get(digest))["pages"])
 
 
 def entries(page: bytes) -> Iterator[tuple[str, Entry]]:
-    return ((path, Entry(*fields)) for path, fields in json.loads(page))
+    return ((fields[0], Entry._make(fields[1:])) for fields in from_json(page, cache_strings=False))
 
 
-def _pages(workspace: Workspace) -> Iterator[list[tuple[str, Entry]]]:
-    page = []
-    for item in sorted(workspace.entries.items()):
-        page.append(item)
-        if zlib.crc32(item[0].encode()) % _AVERAGE_PAGE == 0:
+def _pages(workspace: Workspace) -> Iterator[list[tuple[object, ...]]]:
+    page: list[tuple[object, ...]] = []
+    for path, entry in sorted(workspace.entries.items()):
+        page.append((path, *entry))
+        if zlib.crc32(path.encode()) % _AVERAGE_PAGE == 0:
             yield page
             page = []
     if page:

@@ -22,7 +22,7 @@ async def collect_garbage(database: Database, cutoff: float) -> dict[str, int]:
     """
     tasks, sessions, contents = await asyncio.to_thread(_find_garbage, database, cutoff)
     for count, (task_id,) in enumerate(tasks):
-        with database as sql:
+        with database.transaction() as sql:
             sql.execute("DELETE FROM events WHERE task_id = ?", [task_id])
             sql.execute("DELETE FROM tasks WHERE id = ?", [task_id])
         await _pause(database, count)
@@ -32,7 +32,7 @@ async def collect_garbage(database: Database, cutoff: float) -> dict[str, int]:
             table.delete(key, session_id)
         await _pause(database, count)
     for count, (key, digest) in enumerate(contents):
-        with database as sql:
+        with database.transaction() as sql:
             query = "DELETE FROM contents WHERE key = ? AND digest = ? AND used < ?"
             is_deleted = sql.execute(query, (key, digest, cutoff)).rowcount
         if is_deleted:

@@ -19,6 +19,10 @@ CREATE INDEX open_tasks ON tasks (open_seq) WHERE open_seq IS NOT NULL;
 CREATE UNIQUE INDEX tasks_by_idempotency_key ON tasks (key, idempotency_key)
     WHERE idempotency_key IS NOT NULL;
 
+-- Each task that began before this place in the log has its row. A power cut may lose later rows.
+CREATE TABLE known (seq INTEGER NOT NULL);
+INSERT INTO known VALUES (0);
+
 -- Each row holds a run of a task's events, as a JSON array.
 CREATE TABLE events (task_id TEXT NOT NULL, key TEXT NOT NULL, data BLOB NOT NULL);
 CREATE INDEX events_by_task ON events (task_id);

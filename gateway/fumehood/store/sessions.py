@@ -39,7 +39,7 @@ class SessionTable:
     ) -> None:
         """Durable on return."""
         now = timestamp()
-        with self._database as sql:
+        with self._database.transaction() as sql:
             sql.execute(
                 "INSERT INTO sessions VALUES (?, ?, ?, ?, ?) ON CONFLICT (key, id) "
                 "DO UPDATE SET used = excluded.used, workspace = excluded.workspace",
@@ -58,6 +58,6 @@ class SessionTable:
                 return
 
     def delete(self, key: str, session_id: str) -> None:
-        with self._database as sql:
+        with self._database.transaction() as sql:
             sql.execute("DELETE FROM sessions WHERE key = ? AND id = ?", (key, session_id))
             sql.execute("DELETE FROM messages WHERE key = ? AND session_id = ?", (key, session_id))

@@ -34,15 +34,23 @@ class TaskTable:
 
     def add(self, row: TaskRow) -> None:
         values = (getattr(row, column) for column in TaskRow.__slots__)
-        with self._database as sql:
+        with self._database.transaction(is_vital=row.idempotency_key is not None) as sql:
             sql.execute(
                 "INSERT INTO tasks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                 [json.dumps(v) if isinstance(v, dict | list) else v for v in values],
             )
+            sql.execute("UPDATE known SET seq = ?", [row.open_seq])
+
+    def known_seq(self) -> int:
+        return int(self._database.sql.execute("SELECT seq FROM known").fetchone()[0])
+
+    def note_known_seq(self, seq: int) -> None:
+        with self._database.transaction(is_vital=False) as sql:
+            sql.execute("UPDATE known SET seq = ?", [seq])
 
     def add_events(self, row: TaskRow, events: Sequence[Event]) -> None:
         if events:
-            with self._database:
+            with self._database.transaction(is_vital=False):
                 self._insert_events(row, events)
 
     def finish(
@@ -54,7 +62,7 @@ class TaskTable:
         is_on_record: bool,
     ) -> None:
         """Unless its last record is durable, the next start looks the task up in the log."""
-        with self._database as sql:
+        with self._database.transaction(is_vital=False) as sql:
             self._insert_events(row, events)
             sql.execute(
                 "UPDATE tasks SET finished = ?, status = ?, workspace = ?, open_seq = ? "
@@ -63,7 +71,7 @@ class TaskTable:
             )
 
     def settle(self, row: TaskRow) -> None:
-        with self._database as sql:
+        with self._database.transaction(is_vital=False) as sql:
             sql.execute("UPDATE tasks SET open_seq = NULL WHERE id = ?", [row.id])
 
     def get(self, task_id: str) -> TaskRow | None:

@@ -5,11 +5,14 @@ from dataclasses import dataclass
 from fumehood_sandbox import Profile
 
 from ..errors import GatewayError
-from ..rules import Snapshot
+from ..rules import Rules
 from ..settings import Settings, Timeouts
 from ..text import nearest
+from ..tools import BUILT_IN_TOOLS
 from ..workspaces.artifacts import check_patterns
 from .spec import SandboxSpec, TaskSpec
+
+_BUILT_IN = {tool.name for tool in BUILT_IN_TOOLS}
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,10 +22,12 @@ class Plan:
     timeouts: Timeouts
 
 
-def make_plan(spec: TaskSpec, settings: Settings, snapshot: Snapshot) -> Plan:
+def make_plan(spec: TaskSpec, settings: Settings, rules: Rules) -> Plan:
     tools = settings.tasks.default_tools if spec.tools is None else spec.tools
     for name in spec.tools or ():
-        if name not in snapshot.tools and not snapshot.problems:
+        if name in _BUILT_IN:
+            continue
+        if name not in (snapshot := rules.current()).tools and not snapshot.problems:
             raise _invalid(f"tools: there is no tool {name}{nearest(name, snapshot.tools)}")
     check_patterns(spec.artifacts)
     asked = {name: value for name, value in spec.timeouts if value}

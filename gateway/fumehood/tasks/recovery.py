@@ -1,12 +1,12 @@
 """Closes, at start, what a crash left open. Nothing is ever run again."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 
 from fumehood_audit import Record
 
 from ..errors import GatewayError
 from ..services import Services
-from .events import Event, fault
+from .events import Ending, Event, fault
 
 _LAST_EVENT_ID = (1 << 31) - 1  # above any that a listener can have seen
 _CAUSE = "the gateway stopped without warning"
@@ -14,10 +14,8 @@ _CAUSE = "the gateway stopped without warning"
 
 async def close_interrupted_tasks(services: Services) -> None:
     log, rows = services.log, services.tasks.unsettled()
-    if not rows:
-        return
-    records = log.read(min(row.open_seq or 0 for row in rows))
-    for record in reversed(_left_open(records, {row.id for row in rows})):
+    start = min([services.tasks.known_seq(), *(row.open_seq or 0 for row in rows)])
+    for record in reversed(_left_open(log.read(start))):
         fields = {name: record[name] for name in ("task_id", "session_id")} | {"status": "error"}
         if record["event"] == "task.started":
             log.append("task.finished", record["actor"], fields | {"error": "interrupted"})
@@ -30,18 +28,19 @@ async def close_interrupted_tasks(services: Services) -> None:
     error = GatewayError("interrupted", f"{_CAUSE}; the audit log shows how far the task got")
     for row in rows:
         if row.status == "running":
-            ending = {"task_id": row.id, "status": "error", "usage": {}, "receipt": None}
+            ending = Ending(task_id=row.id, status="error", usage={}, receipt=None)
             last = Event(_LAST_EVENT_ID, "error", {**fault(error), **ending})
             services.tasks.finish(row, [last], "error", workspace=None, is_on_record=True)
         else:
             services.tasks.settle(row)
+    services.tasks.note_known_seq(log.size)
 
 
-def _left_open(records: Iterable[Record], task_ids: Collection[str]) -> list[Record]:
-    """The starts of these tasks, and their allowed calls, that no later record finishes."""
+def _left_open(records: Iterable[Record]) -> list[Record]:
+    """The starts of tasks, and the allowed calls, that no later record finishes."""
     still_open: dict[tuple[str, str | None], Record] = {}
     for record in records:
-        if record.get("task_id") in task_ids:
+        if "task_id" in record:
             subject = record["task_id"], record.get("call_id")
             if record["event"] in ("task.finished", "call.finished"):
                 still_open.pop(subject, None)

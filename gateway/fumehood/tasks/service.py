@@ -71,7 +71,7 @@ class TaskService:
                 message = "this Idempotency-Key was used with another body; take a new one"
                 raise GatewayError("invalid_request", message)
             return Submission(row.id, self.feed(row), is_repeat=True)
-        plan = make_plan(spec, settings, services.rules.current())
+        plan = make_plan(spec, settings, services.rules)
         if spec.input:
             services.models.require()
         Contents(services.database, caller.key).check_room(settings.limits.storage_mb_per_key)

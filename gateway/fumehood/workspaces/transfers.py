@@ -2,7 +2,7 @@
 
 import asyncio
 import tempfile
-from collections.abc import AsyncIterable, Iterator, Mapping
+from collections.abc import AsyncIterable, Iterable, Iterator, Mapping
 
 from fumehood_sandbox import Entry, Workspace
 from fumehood_sdk import tar
@@ -55,13 +55,9 @@ class Transfers:
         self, caller: Caller, owner: str, entries: Mapping[str, Entry], **source: object
     ) -> Iterator[bytes]:
         await self._record(caller, "downloaded", **source, files=len(entries))
-        contents = Contents(self._services.database, owner)
-        return tar.pack(
-            tar.Member(path, kind, mode, size, mtime_ns / 1e9, target=reference)
-            if kind != "file"
-            else tar.Member(path, kind, mode, size, mtime_ns / 1e9, contents.read(reference))
-            for path, (kind, mode, size, mtime_ns, reference) in sorted(entries.items())
-        )
+        items = sorted(entries.items())
+        files = Contents(self._services.database, owner).read_files(entry for _, entry in items)
+        return tar.pack(map(_member, items, files))
 
     async def download_file(
         self, caller: Caller, owner: str, entries: Mapping[str, Entry], path: str, **source: object
@@ -76,3 +72,8 @@ class Transfers:
         log = self._services.log
         await log.require()
         await log.commit(log.append(f"workspace.{what}", caller.actor, fields))
+
+
+def _member(item: tuple[str, Entry], chunks: Iterable[bytes]) -> tar.Member:
+    path, (kind, mode, size, mtime_ns, reference) = item
+    return tar.Member(path, kind, mode, size, mtime_ns / 1e9, chunks, reference * (kind == "link"))

@@ -11,7 +11,6 @@ from . import wire
 
 _PR_GET_DUMPABLE = 3
 _PR_SET_DUMPABLE = 4
-_MADV_POPULATE_READ = 22
 _MADV_POPULATE_WRITE = 23
 _CGROUP = "/sys/fs/cgroup/"
 
@@ -40,9 +39,9 @@ def prefault() -> None:
     """Take now the page faults that a forked process would take in the middle of a call."""
     for mapping in read("/proc/self/maps").splitlines():
         span, access = mapping.split()[:2]
-        start, end = (int(address, 16) for address in span.split(b"-"))
-        advice = _MADV_POPULATE_WRITE if b"w" in access else _MADV_POPULATE_READ
-        _libc("madvise", _Pointer(start), _Pointer(end - start), advice)
+        if b"w" in access:
+            start, end = (int(address, 16) for address in span.split(b"-"))
+            _libc("madvise", _Pointer(start), _Pointer(end - start), _MADV_POPULATE_WRITE)
 
 
 def read(*paths: str) -> bytes:
@@ -100,6 +99,10 @@ class Gauges:
     """Tells which limits were run into since it was last asked."""
 
     def __init__(self) -> None:
+        self._counters = {
+            "memory": (b"oom_kill", _open("memory.events", "memory/memory.oom_control")),
+            "processes": (b"max", _open("pids.events", "pids/pids.events")),
+        }
         self._last = self._read()
 
     def risen(self) -> list[str]:
@@ -107,16 +110,16 @@ class Gauges:
         return [limit for limit, count in self._last.items() if count > before[limit]]
 
     def _read(self) -> dict[str, int]:
-        counts = {
-            "memory": _count(b"oom_kill", "memory.events", "memory/memory.oom_control"),
-            "processes": _count(b"max", "pids.events", "pids/pids.events"),
-        }
+        counts = {}
+        for limit, (name, file) in self._counters.items():
+            words = os.pread(file, 4096, 0).split()
+            counts[limit] = int(words[words.index(name) + 1]) if name in words else 0
         for point in wire.WRITABLE:
             usage = os.statvfs(point)
             counts[point] = not usage.f_bavail or (usage.f_files > 0 and not usage.f_favail)
         return counts
 
 
-def _count(name: bytes, *files: str) -> int:
-    words = read(*(_CGROUP + file for file in files)).split()
-    return int(words[words.index(name) + 1]) if name in words else 0
+def _open(*names: str) -> int:
+    paths = [_CGROUP + name for name in names if os.path.exists(_CGROUP + name)]
+    return os.open(paths[0] if paths else os.devnull, os.O_RDONLY)

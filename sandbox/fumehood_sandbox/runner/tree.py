@@ -19,8 +19,7 @@ _PAGE = os.sysconf("SC_PAGESIZE")
 def _stamp(status: os.stat_result) -> tuple[int, ...]:
     # On tmpfs a write through mmap leaves mtime and ctime alone, but mapping the file sets atime.
     # So atime is kept at zero, and a file that was so much as read is compared by content.
-    times = (status.st_mtime_ns, status.st_ctime_ns, status.st_atime_ns)
-    return (status.st_ino, status.st_mode, status.st_size, *times)
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_atime_ns
 
 
 class Tree:
@@ -43,11 +42,13 @@ class Tree:
                 os.symlink(reference.encode(), path)
                 self._stamps[path] = reference.encode()
             else:
-                file = os.open(path, os.O_WRONLY | os.O_CREAT, 0o600)
+                file = os.open(path, os.O_WRONLY | os.O_CREAT, 0o644)
                 if os.pwrite(file, data, offset) != len(data):
                     raise OSError(f"no room for {path!r}")
                 if offset + len(data) == size:
-                    self._settle(path, file, mode, mtime_ns, reference)
+                    if mode != 0o644:
+                        os.fchmod(file, mode)
+                    self._settle(path, file, mtime_ns, reference)
                 os.close(file)
 
     def begin_call(self) -> None:
@@ -79,13 +80,14 @@ class Tree:
         """Returns whether it is a folder. Raises `ValueError` for what cannot be kept."""
         if len(path) > wire.MAX_PATH:
             raise ValueError(f"its path is longer than {wire.MAX_PATH} bytes")
-        _require_text(path, "its name")
         status = os.lstat(path)
+        # A change within the clock's tick leaves the stamp as it was.
+        if self._stamps.get(path) == _stamp(status) and status.st_ctime_ns < self._began:
+            return False
+        _require_text(path, "its name")
         mode = status.st_mode & 0o777
         if stat.S_ISREG(status.st_mode):
-            # A change within the clock's tick leaves the stamp as it was.
-            if self._stamps.get(path) != _stamp(status) or status.st_ctime_ns >= self._began:
-                self._report_file(path, status)
+            self._report_file(path, status)
         elif stat.S_ISLNK(status.st_mode):
             target = os.readlink(path)
             _require_text(target, "its target")
@@ -109,9 +111,9 @@ class Tree:
     def _report_file(self, path: bytes, status: os.stat_result) -> None:
         self._reserve_room(status)
         mode, mtime_ns = status.st_mode & 0o777, status.st_mtime_ns
-        if not mode & 0o400:
-            os.chmod(path, 0o400)
+        os.chmod(path, 0o400)
         file = os.open(path, os.O_RDONLY)
+        os.fchmod(file, mode)
         digest = self._digests.get(path)
         if digest and digest == self._hash(file, send=False):
             self._link.send(wire.TOUCHED, wire.fields(path, mode, mtime_ns))
@@ -119,7 +121,7 @@ class Tree:
             entry = wire.fields(path, "file", mode, status.st_size, mtime_ns, "")
             self._link.send(wire.ENTRY, entry)
             digest = self._hash(file, send=True)
-        self._settle(path, file, mode, mtime_ns, digest)
+        self._settle(path, file, mtime_ns, digest)
         os.close(file)
 
     def _reserve_room(self, status: os.stat_result) -> None:
@@ -142,8 +144,7 @@ class Tree:
                 self._link.send(wire.DATA, chunk)
         return digest.hexdigest()
 
-    def _settle(self, path: bytes, file: int, mode: int, mtime_ns: int, digest: str) -> None:
-        os.fchmod(file, mode)
+    def _settle(self, path: bytes, file: int, mtime_ns: int, digest: str) -> None:
         os.utime(file, ns=(0, mtime_ns))
         self._stamps[path], self._digests[path] = _stamp(os.fstat(file)), digest
 
