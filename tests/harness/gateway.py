@@ -2,11 +2,13 @@
 
 import json
 import os
+import socket
+import sqlite3
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -29,6 +31,11 @@ def eventually(condition: Callable[[], T | None], seconds: float = 60) -> T:
         assert time.monotonic() < deadline, "the condition never came true"
         time.sleep(0.02)
     return value
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return int(probe.getsockname()[1])
 
 
 def calls(*pairs: tuple[str, Json], **fields: Any) -> Json:
@@ -165,6 +172,30 @@ class Gateway(Home):
         label = f"fumehood.gateway={container_owner(key, self.data)}"
         with docker.from_env().api as api:
             return list(api.containers(all=True, filters={"label": label}))
+
+    def wait_until_gone(self, container_id: str) -> None:
+        eventually(lambda: container_id not in [found["Id"] for found in self.containers()])
+
+    def processes(self, container_id: str) -> list[list[str]]:
+        with docker.from_env().api as api, suppress(docker.errors.APIError):
+            return list(api.top(container_id)["Processes"])
+        return []
+
+    def stored(self, digest: str) -> bytes:
+        uri = f"{(self.data / 'store/store.sqlite').as_uri()}?mode=ro"
+        with closing(sqlite3.connect(uri, uri=True)) as sql:
+            query = "SELECT data FROM contents WHERE digest = ?"
+            return bytes(sql.execute(query, [digest]).fetchone()[0])
+
+    def post_raw(self, path: str, task: Json) -> socket.socket:
+        """Sends a request, and reads nothing."""
+        body = json.dumps(task)
+        connection = socket.create_connection(("127.0.0.1", self.http.base_url.port or 0))
+        connection.sendall(
+            f"POST {path} HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {self.token}\r\n"
+            f"Content-Length: {len(body)}\r\n\r\n{body}".encode()
+        )
+        return connection
 
     def _url(self) -> str | None:
         text = self.log.read_text()
