@@ -75,8 +75,9 @@ class Gateway:
         """Why a call would not run right now."""
         with suppress(LogUnavailableError):
             await self.services.log.require()
-        failures = (self.services.log.failure, self.services.pool.failure)
-        return [*self.services.rules.current().problems, *filter(None, failures)]
+        services = self.services
+        failures = (services.log.failure, services.database.failure, services.pool.failure)
+        return [*services.rules.current().problems, *filter(None, failures)]
 
     async def collect_garbage_forever(self) -> None:
         services = self.services

@@ -77,11 +77,13 @@ class Container:
         self._holds = report.workspace if keep_changes else None
         return self._judge(*ending, timeout if timed_out else None, report)
 
+    def close(self) -> None:
+        """The runner exits, and the engine removes the container by itself."""
+        self._channel.close()
+
     async def remove(self) -> None:
-        try:
-            await self._engine.remove(self.id)
-        finally:
-            self._channel.close()  # which ends the container even if the engine does not answer
+        self.close()  # the engine removes no container whose output is still waiting to be read
+        await self._engine.remove(self.id)
 
     async def _wait(
         self, output: Output, timeout: float

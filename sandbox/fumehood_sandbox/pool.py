@@ -20,6 +20,7 @@ _MEMORY_SECONDS = 120  # for how long a burst sets the pool's size
 _QUIET_SECONDS = 0.02  # upkeep waits for a pause between calls,
 _PATIENCE_SECONDS = 0.5  # but no longer than this
 _PATROL_SECONDS = 2
+_EXIT_SECONDS = 2
 
 _log = logging.getLogger(__name__)
 
@@ -61,7 +62,7 @@ class Pool:
         self._chores: set[asyncio.Task[None]] = set()
         self._timer: asyncio.TimerHandle | None = None
         self._postponed_since: float | None = None
-        self._is_closed = False
+        self._closed = asyncio.Event()
 
     @property
     def waiting(self) -> int:
@@ -100,14 +101,14 @@ class Pool:
 
     def discard(self, container: Container) -> None:
         """Removal waits until the reply has gone, unless tool code may still be running."""
-        if container.is_quiet and not self._is_closed:
+        if container.is_quiet and not self._closed.is_set():
             self._spent.append(container)
             self._postpone_upkeep()
         else:
             self._do(self._remove(container))
 
     async def close(self) -> None:
-        self._is_closed = True
+        self._closed.set()
         self._tend()
         while self._chores:
             await asyncio.wait(self._chores)
@@ -121,13 +122,13 @@ class Pool:
     def _schedule(self, delay: float) -> None:
         if self._timer:
             self._timer.cancel()
-        if not self._is_closed:
+        if not self._closed.is_set():
             self._timer = asyncio.get_running_loop().call_later(max(delay, 0), self._tend)
 
     def _tend(self) -> None:
         self._postponed_since = None
         self._schedule(_PATROL_SECONDS)
-        room = 0 if self._is_closed else self._most
+        room = 0 if self._closed.is_set() else self._most
         for profile, shelf in sorted(self._shelves.items(), key=lambda item: _priority(item[1])):
             target = min(shelf.target(), room)
             room -= target
@@ -168,7 +169,7 @@ class Pool:
             self._offer(shelf, container)
         finally:
             shelf.starting -= 1
-        if self._is_closed or not self._postponed_since:
+        if self._closed.is_set() or not self._postponed_since:
             self._tend()
 
     def _offer(self, shelf: _Shelf, container: Container) -> None:
@@ -178,7 +179,11 @@ class Pool:
             shelf.ready.append(container)
 
     async def _remove(self, container: Container) -> None:
-        with suppress(EngineError):  # its channel is closed all the same, and that ends it
+        container.close()
+        if container.is_quiet:  # letting it exit costs the engine less than killing it
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._closed.wait(), _EXIT_SECONDS)
+        with suppress(EngineError):
             await container.remove()
 
     def _do(self, chore: Coroutine[None, None, None]) -> None:

@@ -48,7 +48,9 @@ async def test_writers_share_commits(tmp_path, signer):
 
 
 async def test_verifying_beside_a_busy_writer_sees_no_half_commit(log, tmp_path):
-    checks = asyncio.ensure_future(asyncio.to_thread(lambda: [verify(tmp_path) for _ in range(30)]))
+    checks = asyncio.get_running_loop().run_in_executor(
+        None, lambda: [verify(tmp_path) for _ in range(30)]
+    )
     while not checks.done():
         await write(log)
     assert len(checks.result()) == 30

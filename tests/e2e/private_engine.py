@@ -9,7 +9,8 @@ from tests.harness.gateway import eventually, free_port
 # An OCI runtime that ignores the process limit, as an engine without that controller does.
 LAX_RUNTIME = """#!/bin/sh
 for word; do
-    [ "$last" = --bundle ] && sed -i 's/"pids":{"limit":512}/"pids":{"limit":-1}/' "$word/config.json"
+    [ "$last" = --bundle ] &&
+        sed -i 's/"pids":{"limit":512}/"pids":{"limit":-1}/' "$word/config.json"
     last=$word
 done
 exec runc "$@"

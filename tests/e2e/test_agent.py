@@ -272,7 +272,7 @@ def test_anthropics_messages_api(agent, model):
         ("t1", False),
         ("t2", True),
     ]
-    assert model.headers[0]["x-api-key"] == KEY
+    assert model.headers[0]["authorization"] == f"Bearer {KEY}"
 
     model.play(message("max_tokens", block(0, use, {"partial_json": A})))
     assert agent.run(TASK, 502)["calls"] == []

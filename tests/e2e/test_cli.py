@@ -8,8 +8,7 @@ import sys
 import tarfile
 from concurrent.futures import ThreadPoolExecutor
 from hashlib import sha256
-from importlib.util import find_spec
-from pathlib import Path
+from importlib import metadata
 from xml.etree import ElementTree
 
 import pytest
@@ -133,11 +132,12 @@ def test_a_real_projects_suite_gives_the_same_counts_and_its_report(gateway, tmp
         archive.extractall(tmp_path)
     project = tmp_path / "toolz-1.0.0"
     # The sandbox is offline, so pytest travels with the project.
-    for name in ("pytest", "_pytest", "pluggy", "iniconfig", "packaging", "pygments"):
-        shutil.copytree(Path(find_spec(name).origin).parent, project / ".libs" / name)
-    shutil.copy(find_spec("py").origin, project / ".libs")
+    for name in ("pytest", "pluggy", "iniconfig", "packaging", "pygments"):
+        for file in (file for file in metadata.files(name) if file.parts[0] != ".."):
+            (project / ".libs" / file).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(file.locate(), project / ".libs" / file)
     (project / "toolz/tests/test_broken.py").write_text("def test_broken(): assert False")
-    # This one module looks at the standard library, which differs between the two Pythons.
+    # One module looks at the standard library, which may differ between the two Pythons.
     command = ["-m", "pytest", "toolz", "--ignore=toolz/tests/test_inspect_args.py"]
     command += ["--junitxml=reports/junit.xml"]
 

@@ -114,7 +114,7 @@ def test_home_a_venv_a_wheel_and_a_new_script_all_work(gateway):
     files = {
         "w/tiny.py": "VALUE = 7",
         "w/tiny-1.dist-info/METADATA": "Metadata-Version: 2.1\nName: tiny\nVersion: 1\n",
-        "w/tiny-1.dist-info/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
+        "w/tiny-1.dist-info/WHEEL": "Wheel-Version: 1.0\nTag: py3-none-any\n",
         "w/tiny-1.dist-info/RECORD": "",
     }
     install = """set -e; echo x > ~/.rc; git init -q; curl --version > /dev/stderr

@@ -35,9 +35,14 @@ def test_calls_run_in_order_and_stop_at_the_first_failure(gateway):
 def test_a_stream_is_numbered_events_in_utf8(gateway):
     response = gateway.http.post("/stream", json=shell("echo 猫"))
     events = re.findall(r"event: (\w+)\ndata: (.*)\nid: (\d+)\n\n", response.text)
-    assert [
-        event[0] for event in events
-    ] == ["tool_call", "tool_output", "tool_result", "step", "step", "final"]
+    assert [event[0] for event in events] == [
+        "tool_call",
+        "tool_output",
+        "tool_result",
+        "step",
+        "step",
+        "final",
+    ]
     assert [event[2] for event in events] == list("123456")
     assert '"猫\\n"' in events[1][1]
     assert json.loads(events[-1][1])["task_id"] == response.headers["X-Task-Id"]
@@ -225,7 +230,9 @@ def test_behind_nginx_with_gzip_the_first_event_arrives_at_once(gateway, nginx):
 def nginx(gateway, tmp_path, needs):
     needs(shutil.which("nginx"), "nginx")
     port = free_port()
-    folders = "".join(f"{n}_temp_path {n};" for n in ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"])
+    folders = "".join(
+        f"{n}_temp_path {n};" for n in ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"]
+    )
     (tmp_path / "nginx.conf").write_text(f"""
         daemon off; master_process off; pid pid; error_log stderr; events {{}}
         http {{ {folders} access_log off; gzip on; gzip_types *; gzip_proxied any;

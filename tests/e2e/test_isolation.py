@@ -12,7 +12,8 @@ def test_there_is_no_network(gateway):
     with socket.create_server(("127.0.0.1", 0)) as ours:
         code = f"""
 import socket
-print(socket.socket().connect_ex({ours.getsockname()}) != 0, open("/proc/net/route").readlines()[1:])
+routes = open("/proc/net/route").readlines()[1:]
+print(socket.socket().connect_ex({ours.getsockname()}) != 0, routes)
 """
         assert gateway.result(python(code))["stdout"] == "True []\n"
 

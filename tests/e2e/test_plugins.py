@@ -80,9 +80,11 @@ def test_a_handler_runs_in_a_container_and_never_in_the_gateway(host, plugin, tm
 def test_a_handler_imports_nothing_that_the_task_wrote(host, plugin):
     (plugin / "helper.py").write_text("NAME = 'ours'")
     (plugin / "plugin.py").write_text(
-        "import csv, helper, os\ndef add(a, b): open('made', 'w'); return [helper.NAME, os.listdir('/tmp')]"
+        "import csv, helper, os\n"
+        "def add(a, b): open('made', 'w'); return [helper.NAME, os.listdir('/tmp')]"
     )
-    plant = """for n in json csv helper plugin sitecustomize; do echo 'raise SystemExit(9)' > $n.py; done
+    plant = """for n in json csv helper plugin sitecustomize
+        do echo 'raise SystemExit(9)' > $n.py; done
         site=$(python3 -I -m site --user-site); mkdir -p $site; cp csv.py $site/usercustomize.py
         touch /tmp/mark"""
     steps = [("shell_command", {"command": plant}), ADD, ("shell_command", {"command": "ls made"})]

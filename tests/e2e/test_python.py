@@ -22,7 +22,7 @@ threading.Thread(target=lambda: (time.sleep(0.1), print("thread"))).start()
 """,
     "unclosed file": "f = open('/dev/stdout', 'w'); f.write('flushed at exit')",
     "finaliser": "class A:\n    def __del__(self): print('gone')\na = A(); a.me = a",
-    "excepthook": "import sys; sys.excepthook = lambda *e: print(e[2].tb_lineno, e[2].tb_next); 1/0",
+    "excepthook": "import sys; sys.excepthook = lambda *e: print(e[2].tb_next); 1/0",
     "workspace first": "import json, select, helper; print(json.OURS, helper.__file__)",
     "source": "import inspect\ndef f(x: int): pass\nprint(inspect.getsource(f), f.__annotations__)",
     "encoding": "\ufeff# coding: utf-8\r\nprint('é')\r\n",

@@ -21,7 +21,7 @@ UNLIMITED_TMP = PROFILE.tmpfs | {"/tmp": "rw,exec"}
             "no network",
         ),
         ({"ReadonlyRootfs": False}, "a read-only root"),
-        ({"Tmpfs": PROFILE.tmpfs | {"/mnt": "rw,mode=1777"}}, "no writable mount"),
+        ({"Tmpfs": PROFILE.tmpfs | {"/extra": "rw,mode=1777"}}, "no writable mount"),
         ({"Tmpfs": UNLIMITED_TMP}, "size-limited tmpfs"),
         ({"User": "65534:0"}, "an unprivileged user"),
         ({"CapDrop": []}, "no capabilities"),

@@ -38,7 +38,6 @@ class AnthropicProvider:
             base_url=self._url,
             api_key=config.api_key or "none",
             max_retries=0,
-            default_headers={"Authorization": anthropic.omit},  # type: ignore[dict-item]
             http_client=anthropic.DefaultAsyncHttpxClient(follow_redirects=False),
         )
 

@@ -135,7 +135,7 @@ class _Reply:
         function = piece.get("function") or {}
         call_id, name = str(piece.get("id") or ""), str(function.get("name") or "")
         known = self._by_index.get(piece.get("index"))
-        if known is None or _begins_another(*known, call_id, name):
+        if known is None or _begins_another(*known, call_id, name, bool(function.get("arguments"))):
             known = self._by_index[piece.get("index")] = ModelCall(id="", name="", arguments=""), []
             self._calls.append(known)
         call, pieces = known
@@ -150,7 +150,9 @@ class _Reply:
         return len(text) + len(name)
 
 
-def _begins_another(call: ModelCall, pieces: list[str], call_id: str, name: str) -> bool:
+def _begins_another(
+    call: ModelCall, pieces: list[str], call_id: str, name: str, has_arguments: bool
+) -> bool:
     """Some servers give no index, or 0 to every call; some repeat the name in every piece."""
     if not name or not call["name"]:
         return False
@@ -162,7 +164,7 @@ def _begins_another(call: ModelCall, pieces: list[str], call_id: str, name: str)
         json.loads("".join(pieces))
     except ValueError:
         return False
-    return not call_id
+    return has_arguments or not call_id
 
 
 def _extra_content(holder: Json) -> Json:

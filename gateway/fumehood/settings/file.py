@@ -79,7 +79,7 @@ class SettingsFile:
 
 def lookup(settings: Settings, name: str) -> Any:
     value: Any = settings.model_dump(mode="json")
-    for part in name.split("."):
+    for part in name.split(".", 2):
         value = value.get(part) if isinstance(value, dict) else None
     return value
 

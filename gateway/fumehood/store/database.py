@@ -45,6 +45,11 @@ class Database:
             yield self.sql
         self._commits += is_vital
 
+    @property
+    def failure(self) -> str | None:
+        is_full = shutil.disk_usage(self.files).free < 1 << 20
+        return "the data directory's disk is full" if is_full else None
+
     def sync(self) -> None:
         """Blocks, so it is called from a thread."""
         with self._syncing:

@@ -49,6 +49,8 @@ class Attempt:
     async def run(self, container: Container, work: Work) -> None:
         task, before = self._task, self._task.workspace
         self._container = container
+        if work.action == "plugin":
+            self._live.mute("stdout")  # it carries the handler's value, which nothing printed
         tool_seconds, task_seconds = task.plan.timeouts.tool_ms / 1000, task.deadline.remaining
         outcome = await container.run(
             work,

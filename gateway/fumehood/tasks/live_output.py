@@ -13,9 +13,13 @@ class LiveOutput:
         self._task = task
         self._call_id = call_id
         self._partial: dict[StreamName, bytes] = {}
+        self._muted: set[StreamName] = set()
+
+    def mute(self, stream: StreamName) -> None:
+        self._muted.add(stream)
 
     async def add(self, stream: StreamName, data: bytes) -> None:
-        if self._task.feed.wants_output:
+        if stream not in self._muted and self._task.feed.wants_output:
             data = self._partial.get(stream, b"") + data
             end = whole_characters(data)
             self._partial[stream] = data[end:]

@@ -11,7 +11,7 @@ from typing import TypeVar
 
 import docker
 from docker.context import ContextAPI
-from docker.errors import APIError, DockerException, ImageNotFound
+from docker.errors import APIError, DockerException, ImageNotFound, NotFound
 
 from ..engine import Image, Progress, Started
 from ..errors import EngineError
@@ -23,7 +23,8 @@ OWNER_LABEL = "fumehood.gateway"
 
 _THREADS = 32
 _TIMEOUT_SECONDS = 60
-_GONE_OR_GOING = (404, 409)
+_OLDEST_API = "1.41"
+_BEING_REMOVED = 409
 
 T = TypeVar("T")
 
@@ -89,11 +90,13 @@ class DockerEngine:
 
     async def remove(self, container_id: str) -> None:
         def remove(api: docker.APIClient) -> None:
-            try:
-                api.remove_container(container_id, v=True, force=True)
-            except APIError as error:
-                if error.status_code not in _GONE_OR_GOING:
-                    raise
+            with suppress(NotFound):
+                try:
+                    api.remove_container(container_id, v=True, force=True)
+                except APIError as error:
+                    if error.status_code != _BEING_REMOVED:
+                        raise
+                    api.wait(container_id, _TIMEOUT_SECONDS, "removed")
 
         await self._ask(remove)
 
@@ -115,8 +118,8 @@ class DockerEngine:
     def _api(self) -> docker.APIClient:
         if not self._client:
             self._endpoint = _endpoint()
-            self._client = docker.from_env(timeout=_TIMEOUT_SECONDS, max_pool_size=_THREADS).api
-            self._client.trust_env = False  # no proxy variable may divert the engine's traffic
+            with _client(_OLDEST_API) as probe:
+                self._client = _client(probe.version(api_version=False)["ApiVersion"])
         return self._client
 
     @contextmanager
@@ -130,6 +133,12 @@ class DockerEngine:
                 f"no answer from Docker at {self._endpoint} ({_root_cause(error)}). Start it, or "
                 "name another engine with DOCKER_HOST or `docker context use`"
             ) from error
+
+
+def _client(version: str) -> docker.APIClient:
+    api = docker.from_env(version=version, timeout=_TIMEOUT_SECONDS, max_pool_size=_THREADS).api
+    api.trust_env = False  # or proxy and CA variables meant for the web would apply to the engine
+    return api
 
 
 def _endpoint() -> str:
