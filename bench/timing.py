@@ -31,7 +31,7 @@ def spaced(call: Call, count: int = SPACED_CALLS, pause: float = PAUSE_SECONDS) 
 
 
 def saturated(make_call: Callable[[], Call]) -> float:
-    """Calls a second. The first third is not counted, so that no pool's stock is."""
+    """Calls a second. Counting begins after a while, when any pool's stock has been used up."""
     start = time.perf_counter() + SATURATED_SECONDS / 2
     end = start + SATURATED_SECONDS
 

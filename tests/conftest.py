@@ -31,11 +31,13 @@ def start_gateway(tmp_path_factory):
     """Starts gateways that are this test's own. Keywords are settings, such as limits__cpus."""
     started = []
 
-    def start(*flags, env=None, root=None, **settings):
+    def start(*flags, env=None, root=None, token="", **settings):
         overrides = {f"FUMEHOOD_{name.upper()}": str(value) for name, value in settings.items()}
         root = root or tmp_path_factory.mktemp("own")
-        started.append(Gateway(root, overrides | (env or {}), *flags).start())
-        return started[-1]
+        own = Gateway(root, overrides | (env or {}), *flags)
+        own.token = token
+        started.append(own.start())
+        return own
 
     yield start
     for own in started:

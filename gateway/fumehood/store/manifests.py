@@ -28,6 +28,12 @@ def save(contents: Contents, workspace: Workspace) -> str:
     return digest
 
 
+def keep(contents: Contents, digest: str) -> None:
+    """Start a stored workspace's retention anew."""
+    contents.put(contents.get(digest), is_manifest=True)
+    contents.flush()
+
+
 def load(contents: Contents, digest: str) -> Workspace:
     pages = page_digests(contents.get, digest)
     return Workspace(dict(item for page in pages for item in entries(contents.get(page))))

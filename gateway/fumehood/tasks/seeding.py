@@ -15,12 +15,16 @@ def seed_workspace(task: Task) -> None:
     if not (spec.session_id or spec.upload or spec.files):
         return
     session = task.services.sessions.get(task.caller.key, spec.session_id or "")
-    workspace = manifests.load(contents, session.workspace if session else EMPTY)
+    digest = session.workspace if session else EMPTY
+    workspace = stored = manifests.load(contents, digest)
     if spec.upload and spec.upload != EMPTY:
         if not contents.is_manifest(spec.upload):
             raise GatewayError("not_found", "upload: this key has none with that digest; send it")
         uploaded = manifests.load(contents, spec.upload)
-        workspace = workspace.updated(uploaded.entries) if workspace.entries else uploaded
+        if workspace.entries:
+            workspace = workspace.updated(uploaded.entries)
+        else:
+            workspace, stored, digest = uploaded, uploaded, spec.upload
 
     files, now = {}, time.time_ns()
     for name, text in spec.files.items():
@@ -38,6 +42,6 @@ def seed_workspace(task: Task) -> None:
             f"the workspace needs {(workspace.room_needed >> 20) + 1} MB and gets {room >> 20}, "
             "which is half the memory; ask for more with sandbox.memory_mb (--memory)",
         )
-    task.adopt(workspace)
+    task.adopt(workspace, digest if workspace is stored else None)
     if spec.upload or spec.files:
         task.record("task.seeded", workspace=task.workspace_digest, files=len(workspace.entries))

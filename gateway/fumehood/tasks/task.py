@@ -70,8 +70,10 @@ class Task:
         """An event that needs no record, or whose record is durable."""
         self.feed.publish(self.feed.number(kind, data))
 
-    def adopt(self, workspace: Workspace) -> None:
-        self.workspace_digest = manifests.save(self.contents, workspace)
+    def adopt(self, workspace: Workspace, stored_as: str | None = None) -> None:
+        if stored_as:
+            manifests.keep(self.contents, stored_as)
+        self.workspace_digest = stored_as or manifests.save(self.contents, workspace)
         self.workspace = workspace
         self._is_session_saved = False
 

@@ -12,6 +12,7 @@ from . import wire
 _PR_GET_DUMPABLE = 3
 _PR_SET_DUMPABLE = 4
 _MADV_POPULATE_WRITE = 23
+_F_SETPIPE_SZ = 1031
 _CGROUP = "/sys/fs/cgroup/"
 
 
@@ -28,6 +29,11 @@ def _libc(function: str, *arguments: object) -> int:
 def set_dumpable(dumpable: bool) -> None:
     """Other processes of the same user cannot trace or open the files of a non-dumpable one."""
     _libc("prctl", _PR_SET_DUMPABLE, int(dumpable), 0, 0, 0)
+
+
+def widen_pipe(descriptor: int) -> None:
+    """Fewer turns between the processes at its two ends move a workspace sooner."""
+    _libc("fcntl", descriptor, _F_SETPIPE_SZ, 1 << 20)
 
 
 def stays_quiet(descriptor: int, seconds: float) -> bool:

@@ -25,6 +25,7 @@ def serve(compiled: Any, forget_runner: Callable[[], None]) -> tuple[str, ...]:
         raise SystemExit("the runner must be PID 1, as it kills every other process")
     kernel.set_dumpable(False)
     os.umask(0o022)
+    kernel.widen_pipe(0)
     try:
         _answer(compiled, forget_runner)
     except RunScript as script:

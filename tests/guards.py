@@ -1,0 +1,68 @@
+"""`./dev test guards`: takes each guard out of a copy of the code, and expects its test to fail."""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+ROOT = Path(__file__).parents[1]
+A, G = "audit/fumehood_audit/", "gateway/fumehood/"
+S, K = "sandbox/fumehood_sandbox/", "secrets/fumehood_secrets/"
+
+# The file, the guard, what takes its place, and words from the name of its test.
+GUARDS = [
+    (G + "tasks/ruling.py", "call.tool not in task.plan.tools", "False", "allowlist_comes_first"),
+    (G + "policy/policy.py", "if answer.diagnostics.errors:", "if False:", "forbid_that_errs"),
+    (G + "policy/policy.py", "rule.approval is not None", "False", "wants_approval"),
+    (G + "policy/rule.py", "name not in _ANNOTATIONS", "False", "mistake_fails_at_load"),
+    (G + "policy/values.py", 'not name.startswith("__")', "True", "arguments_stay_data"),
+    (G + "tools/builtin.py", "return normalise(path)", "return path", "cannot_be_got_round"),
+    (S + "runner/file_tools.py", " | os.O_NOFOLLOW", "", "cannot_be_got_round"),
+    (G + "tasks/pipeline.py", "await task.commit()", "pass", "until_its_decision_is_durable"),
+    (G + "admin/ledger.py", "await self._log.commit(entry)", "pass", "stops_calls_and_changes"),
+    (G + "gateway.py", "await close_interrupted_tasks(services)", "pass", "lost_with_the_power"),
+    (G + "tasks/ruling.py", 'sandbox.scope == "task" and', "", "each_call_has_a_new_container"),
+    (G + "tasks/ruling.py", " and not tool.plugin", "", "imports_nothing_that_the_task_wrote"),
+    (S + "launcher.py", "proof.check(", "(", "engine_that_drops_a_limit"),
+    (S + "runner/main.py", "kernel.set_dumpable(False)", "pass", "cannot_reach_the_runner"),
+    (S + "runner/supervisor.py", "while _kill_all():", "while False:", "does_not_hold_the_call"),
+    (S + "docker/create.py", "covered_volumes | ", "", "an_image_cannot_loosen"),
+    (S + "runner/boot.py", " and not os.access(entry, os.W_OK)", "", "an_image_cannot_loosen"),
+    (S + "runner/tree.py", "status.st_atime_ns", "0", "quiet_change_is_not_missed"),
+    (S + "workspace.py", "check_entry(path, entry)", "pass", "no_runner_would_send"),
+    (G + "api/guard.py", "not is_ours and not self._serves_tls", "False", "another_site"),
+    (G + "identity/caller.py", "self.roles.isdisjoint(any_of)", "False", "the_right_role"),
+    (G + "identity/authenticator.py", "address == LOCAL_SOCKET", "True", "no_good_over_tcp"),
+    (G + "tasks/service.py", "row.key == caller.key", "True", "another_key_finds_nothing"),
+    (G + "tasks/live_output.py", "await self._task.feed.wait_for_listener()", "", "stops_reading"),
+    (G + "workspaces/archive.py", "!= bytes(tarfile.BLOCKSIZE)", "is None", "a_bad_archive"),
+    (G + "agent/loop.py", "if turn.is_cut_off:", "if False:", "reply_that_is_not_whole"),
+    (G + "models/openai.py", 'config.api_key or "none"', "config.api_key", "no_key_is_sent"),
+    (G + "agent/exchange.py", "_without_key(str(error), config)", "str(error)", "is_not_whole"),
+    (K + "sources.py", "if path.resolve().is_relative_to", "if 0 and print", "key_in_the_data"),
+    (A + "verify.py", "frontier.root() != checkpoint.root", "False", "any_damage_is_caught"),
+    (A + "verify.py", "roots[earlier.size] != earlier.root", "False", "rollback_and_a_rewrite"),
+    (A + "writer.py", "not disk.is_at(self._segment, self._path)", "False", "to_a_lost_file"),
+    (A + "resume.py", "set_aside.keep(last.path, last.size)", "pass", "set_aside_whole"),
+]
+
+
+def fails_without(file, guard, replacement, test):
+    with tempfile.TemporaryDirectory() as copy:
+        source_root = file.partition("/")[0]
+        shutil.copytree(ROOT / source_root, Path(copy, source_root))
+        Path(copy, file).write_text((ROOT / file).read_text().replace(guard, replacement))
+        env = os.environ | {"PYTHONPATH": f"{copy}/{source_root}"}
+        command = [sys.executable, "-m", "pytest", "-x", "--timeout=45", "-k", test]
+        return subprocess.run(command, env=env, cwd=ROOT, capture_output=True).returncode == 1
+
+
+if __name__ == "__main__":
+    unnoticed = 0
+    for guard in GUARDS:
+        is_noticed = fails_without(*guard)
+        unnoticed += not is_noticed
+        print("noticed  " if is_noticed else "UNNOTICED", guard[0], guard[1], flush=True)
+    sys.exit(bool(unnoticed))
