@@ -1,6 +1,6 @@
 import sys
 
-from . import agent, calls, workspaces
+from . import agent, audit, calls, workspaces
 
 BENCHMARKS = {
     "peers": calls.beside_peers,
@@ -8,6 +8,7 @@ BENCHMARKS = {
     "memory": calls.memory,
     "workspaces": workspaces.one_file_changed,
     "first-token": agent.first_token,
+    "audit": audit.at_a_million,
 }
 
 if unknown := set(sys.argv[1:]) - BENCHMARKS.keys():

@@ -17,7 +17,7 @@ GUARDS = [
     (G + "policy/policy.py", "if answer.diagnostics.errors:", "if False:", "forbid_that_errs"),
     (G + "policy/policy.py", "rule.approval is not None", "False", "wants_approval"),
     (G + "policy/rule.py", "name not in _ANNOTATIONS", "False", "mistake_fails_at_load"),
-    (G + "policy/values.py", 'not name.startswith("__")', "True", "arguments_stay_data"),
+    (G + "policy/values.py", "if kind in _SIMPLE:", "if True:", "arguments_stay_data"),
     (G + "tools/builtin.py", "return normalise(path)", "return path", "cannot_be_got_round"),
     (S + "runner/file_tools.py", " | os.O_NOFOLLOW", "", "cannot_be_got_round"),
     (G + "tasks/pipeline.py", "await task.commit()", "pass", "until_its_decision_is_durable"),
@@ -45,6 +45,9 @@ GUARDS = [
     (A + "verify.py", "frontier.root() != checkpoint.root", "False", "any_damage_is_caught"),
     (A + "verify.py", "roots[earlier.size] != earlier.root", "False", "rollback_and_a_rewrite"),
     (A + "writer.py", "not disk.is_at(self._segment, self._path)", "False", "to_a_lost_file"),
+    (A + "index.py", "    view.check(", "    (", "checked_against_its_root"),
+    (A + "exports/spreadsheet.py", 'f"\'{part}"', "part", "no_cell_is_a_formula"),
+    (G + "audit/reader.py", "self.evidence(record).completed()", "record", "padding_hides"),
     (A + "resume.py", "set_aside.keep(last.path, last.size)", "pass", "set_aside_whole"),
 ]
 

@@ -3,10 +3,11 @@
 from .checkpoint import Checkpoint, Signer, Verifier
 from .errors import AuditError, LogUnavailableError, VerificationError
 from .layout import exists as log_exists
-from .log import Entry, Log
+from .log import Log
 from .receipt import Receipt
-from .records import GATEWAY, Actor, Record
+from .records import GATEWAY, Actor, Entry, Record
 from .verify import Verified, claimed_key, verify
+from .view import View
 
 __all__ = [
     "GATEWAY",
@@ -22,6 +23,7 @@ __all__ = [
     "VerificationError",
     "Verified",
     "Verifier",
+    "View",
     "claimed_key",
     "log_exists",
     "verify",

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 from .errors import VerificationError
@@ -25,10 +26,11 @@ class Segment:
     first: int
     size: int
 
-    def lines(self) -> Iterator[bytes]:
+    def lines(self, offset: int = 0) -> Iterator[bytes]:
         """Each line with its newline, which a torn or overlong one lacks."""
-        left = self.size
+        left = max(self.size - offset, 0)
         with self.path.open("rb", buffering=1 << 18) as file:
+            file.seek(offset)
             while left and (line := file.readline(min(left, _MAX_LINE_BYTES))):
                 left -= len(line)
                 yield line
@@ -44,6 +46,13 @@ def list_segments(directory: Path) -> list[Segment]:
         if not _SEGMENT_NAME.fullmatch(path.name):
             raise VerificationError(f"{path} is not a segment's name; move it, or rename it back")
     return [Segment(path, int(path.stem), path.stat().st_size) for path in paths]
+
+
+def segments_up_to(directory: Path, size: int) -> list[Segment]:
+    """The segments as they stood when the log had `size` records."""
+    *earlier, last = [segment for segment in list_segments(directory) if segment.first < size]
+    length = sum(map(len, islice(last.lines(), size - last.first)))
+    return [*earlier, Segment(last.path, last.first, length)]
 
 
 def exists(directory: Path) -> bool:

@@ -5,28 +5,20 @@ import json
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 from . import layout, records, resume, set_aside
 from .checkpoint import Checkpoint, Signer
 from .errors import LogUnavailableError, VerificationError
-from .merkle import leaf_hash, prove_inclusion
+from .merkle import leaf_hash
 from .receipt import Receipt
-from .records import GATEWAY, Actor, Record
+from .records import GATEWAY, Actor, Entry, Record
 from .tree import TreeFile
+from .view import View
 from .writer import Batch, Writer
 
 SEGMENT_BYTES = 64 << 20
 _RETRY_SECONDS = 0.5
-
-
-@dataclass(frozen=True, slots=True)
-class Entry:
-    """A record that has its place in the log. It is durable once `Log.commit` has returned."""
-
-    seq: int
-    line: bytes
 
 
 class Log:
@@ -98,9 +90,16 @@ class Log:
         if self.failure:
             await self.commit()
 
+    async def record(self, event: str, actor: Actor, fields: Mapping[str, object]) -> None:
+        """Append one record for a piece of new work, and wait until it is durable."""
+        await self.require()
+        await self.commit(self.append(event, actor, fields))
+
     def receipt(self, entry: Entry) -> Receipt:
-        hashes = prove_inclusion(self._tree.node, entry.seq, self.checkpoint.size)
-        return Receipt.issue(entry.line, entry.seq, hashes, self.checkpoint)
+        return self.view().receipt(entry)
+
+    def view(self) -> View:
+        return View(self.checkpoint, self._tree.node)
 
     def read(self, start: int) -> Iterator[Record]:
         """The durable records from `start` on."""

@@ -41,15 +41,9 @@ def verify(
     verifier = key or claimed_key(directory)
     with _at(directory / layout.CHECKPOINT):
         checkpoint = verifier.open(note)
-    with _at("the receipt"):
-        kept = [receipt.check(verifier) for receipt in receipts]
-    with _at("the kept checkpoint"):
-        kept += [verifier.open(text) for text in checkpoints]
-
-    if (longest := max((earlier.size for earlier in kept), default=0)) > checkpoint.size:
-        raise VerificationError(
-            f"the log was rolled back: it has {checkpoint.size} records, and once had {longest}"
-        )
+        if note.count("\n— ") > 1:  # a kept copy may have witnesses; the log's own has none
+            raise VerificationError("a line was added to it")
+    kept = kept_checkpoints(verifier, checkpoint, receipts, checkpoints)
 
     frontier = Frontier()
     roots = {0: frontier.root()} | {earlier.size: b"" for earlier in kept if earlier.size}
@@ -68,6 +62,22 @@ def verify(
                 "that its key signed earlier"
             )
     return Verified(verifier, checkpoint)
+
+
+def kept_checkpoints(
+    verifier: Verifier, checkpoint: Checkpoint, receipts: Sequence[Receipt], notes: Sequence[str]
+) -> list[Checkpoint]:
+    """What the caller kept, once it is known to be signed and no longer than `checkpoint`."""
+    with _at("the receipt"):
+        kept = [receipt.check(verifier) for receipt in receipts]
+    with _at("the kept checkpoint"):
+        kept += [verifier.open(text) for text in notes]
+
+    if (longest := max((earlier.size for earlier in kept), default=0)) > checkpoint.size:
+        raise VerificationError(
+            f"the log was rolled back: it has {checkpoint.size} records, and once had {longest}"
+        )
+    return kept
 
 
 def claimed_key(directory: Path) -> Verifier:

@@ -27,11 +27,18 @@ class DataDir:
         self.plugins = root / "plugins"
         self.audit = root / "audit"
         self.store = root / "store"
+        self.earlier_logs = root / "earlier-logs"
+        self.index = root / "audit-index.sqlite"
+        self.cursors = root / "forwarded"
         self.socket = root / "gateway.sock"
         self.address = root / "gateway.json"
         self.on_demand_log = root / "on-demand.log"
         self.gateway_lock = root / "gateway.lock"
         self.commands_lock = root / "commands.lock"
+
+    def earlier_log(self, name: str) -> Path:
+        """Where a backup files the log whose key has this name."""
+        return self.earlier_logs / name.rpartition("/")[2]
 
     def create(self) -> None:
         """Refuses a folder that is in use for something else, since this makes it private."""

@@ -12,6 +12,7 @@ Code = Literal[
     "internal",
     "interrupted",
     "invalid_request",
+    "log_damaged",
     "log_unavailable",
     "max_steps",
     "model_error",

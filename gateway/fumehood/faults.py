@@ -4,7 +4,7 @@ import sqlite3
 
 import structlog
 
-from fumehood_audit import LogUnavailableError
+from fumehood_audit import LogUnavailableError, VerificationError
 from fumehood_sandbox import SandboxError, WorkspaceError
 from fumehood_secrets import SecretsError
 
@@ -19,6 +19,8 @@ def translate(error: BaseException) -> GatewayError:
             return error
         case LogUnavailableError():
             return GatewayError("log_unavailable", f"{error}; nothing runs until it can")
+        case VerificationError():
+            return GatewayError("log_damaged", str(error))
         case SandboxError():
             return GatewayError("engine_unavailable", str(error))
         case WorkspaceError():

@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from functools import partial
 from hashlib import sha256
 from pathlib import Path
 
@@ -16,9 +17,15 @@ from fumehood_secrets import KeySources, Vault
 
 from . import __version__
 from .admin import ConfigurationAdmin, KeyAdmin, Ledger, SecretAdmin
+from .audit.auditor import Auditor
+from .audit.destinations import to_collector, to_syslog
+from .audit.forwarder import Forwarder
+from .audit.policy_review import PolicyReview
+from .audit.reader import Reader
+from .backup.create import create_backup
 from .datadir import DataDir, config_directory
 from .faults import translate
-from .identity import Keys
+from .identity import Caller, Keys
 from .identity.authenticator import Authenticator
 from .identity.failures import Failures
 from .models import Models
@@ -60,6 +67,15 @@ class Gateway:
         self.tasks = TaskService(services, self.sessions)
         self.keys = KeyAdmin(services.keys, ledger, self.tasks.cancel_all_of)
         self.secrets = SecretAdmin(vault, sources, ledger)
+        self.reader = reader = Reader(services.log, services.database, datadir.index)
+        self.auditor = Auditor(services.log, reader)
+        self.policy_review = PolicyReview(services, reader)
+        self.back_up = partial(create_backup, services, datadir)
+        forwarder = partial(Forwarder, services.log, reader, services.settings, datadir.cursors)
+        self.forwarders = [
+            forwarder(lambda audit: audit.syslog_url, to_syslog),
+            forwarder(lambda audit: audit.collector_url, partial(to_collector, vault)),
+        ]
         self._settings_changed = asyncio.Event()
         self.configuration = ConfigurationAdmin(
             services, datadir, ledger, self._settings_changed.set
@@ -78,6 +94,10 @@ class Gateway:
         services = self.services
         failures = (services.log.failure, services.database.failure, services.pool.failure)
         return [*services.rules.current().problems, *filter(None, failures)]
+
+    def forwarding(self, caller: Caller) -> list[dict[str, object]]:
+        may_see = not caller.roles.isdisjoint({"admin", "auditor"})
+        return [status for each in self.forwarders if may_see and (status := each.status())]
 
     async def collect_garbage_forever(self) -> None:
         services = self.services
@@ -130,6 +150,9 @@ async def open_gateway(datadir: DataDir, say: Say) -> AsyncIterator[Gateway]:
             models=Models(settings, vault, datadir.root),
         )
         gateway = Gateway(datadir, services, vault, sources)
+        stack.push_async_callback(gateway.reader.close)
+        for forwarder in gateway.forwarders:
+            stack.push_async_callback(forwarder.close)
         stack.callback(gateway.failures.flush)
 
         changed = settings.current.model_dump(mode="json", exclude_defaults=True)
@@ -137,5 +160,6 @@ async def open_gateway(datadir: DataDir, say: Say) -> AsyncIterator[Gateway]:
         await close_interrupted_tasks(services)
         await gateway.keys.create_built_in()
         services.rules.current()
-        stack.callback(asyncio.create_task(gateway.collect_garbage_forever()).cancel)
+        for chore in (gateway.collect_garbage_forever(), gateway.reader.keep_up()):
+            stack.callback(asyncio.create_task(chore).cancel)
         yield gateway

@@ -2,9 +2,10 @@
 
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from importlib.resources import files
 
-from fumehood_audit import AuditError, Log, Signer, log_exists
+from fumehood_audit import AuditError, Log, Signer, Verifier, log_exists
 from fumehood_secrets import KeySources, Vault, replace_file
 
 from .datadir import DataDir
@@ -37,13 +38,13 @@ def open_vault(datadir: DataDir, sources: KeySources, say: Say) -> Vault:
 
 async def open_log(datadir: DataDir, vault: Vault, database: Database) -> Log:
     """A log that is gone is never begun again under its key: one key signs one history."""
-    origin = {}
+    origin: dict[str, str] = {}
     if not log_exists(datadir.audit):
         if _SIGNING_KEY in vault.internal:
-            origin["replaces"] = str(_signer(vault).verifier)
+            origin = _predecessor(datadir, signer_in(vault).verifier)
         vault.set_internal(_SIGNING_KEY, os.urandom(32).hex())
     try:
-        log = Log(datadir.audit, _signer(vault), before_commit=database.sync)
+        log = Log(datadir.audit, signer_in(vault), before_commit=database.sync)
     except AuditError as error:
         raise StartError(
             f"the audit log in {datadir.audit} is damaged: {error}. `fumehood audit verify` says "
@@ -53,5 +54,14 @@ async def open_log(datadir: DataDir, vault: Vault, database: Database) -> Log:
     return log
 
 
-def _signer(vault: Vault) -> Signer:
+def _predecessor(datadir: DataDir, verifier: Verifier) -> dict[str, str]:
+    """After a restore, the old log's last checkpoint is there to be named too."""
+    fields = {"replaces": str(verifier)}
+    with suppress(OSError):
+        note = (datadir.earlier_log(verifier.name) / "checkpoint").read_text("utf-8", "replace")
+        fields["replaces_checkpoint"] = note
+    return fields
+
+
+def signer_in(vault: Vault) -> Signer:
     return Signer(bytes.fromhex(vault.internal[_SIGNING_KEY]))

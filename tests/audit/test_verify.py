@@ -60,6 +60,18 @@ def test_any_damage_is_caught(intact, signer, data):
         path.write_bytes(before)
 
 
+def test_every_single_byte_counts(tmp_path, signer, write_log):
+    write_log(tmp_path, 2)
+    for path in (*segments(tmp_path), tmp_path / "checkpoint"):
+        data = path.read_bytes()
+        for place, byte in enumerate(data):
+            for rest in (bytes([byte ^ 1]) + data[place + 1 :], data[place + 1 :], b""):
+                path.write_bytes(data[:place] + rest)
+                with pytest.raises(VerificationError):
+                    verify(tmp_path, signer.verifier)
+        path.write_bytes(data)
+
+
 @pytest.mark.parametrize(
     ("edit", "finding"),
     [

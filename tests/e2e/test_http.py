@@ -100,13 +100,14 @@ def test_a_body_past_the_limit_gets_413(gateway, is_chunked):
 
 def test_every_route_needs_a_key_and_the_right_role(gateway):
     needs_role = {"submitter": "/run /stream /v1/tasks /v1/uploads /v1/sessions"}
-    needs_role["admin"] = "/v1/keys /v1/secrets /v1/config /v1/policy"
+    needs_role["admin"] = "/v1/keys /v1/secrets /v1/config /v1/policy /v1/audit /v1/backup"
     approver = gateway.http_as(gateway.new_key("just-approves", "approver"))
     body = {"name": "x", "roles": ["admin"], "token": "x", "value": "x", "tool": "x", "key": "ci"}
+    body["policy"] = ""
     document = httpx2.get(f"{gateway.url}/openapi.json").json()
     for path, methods in document["paths"].items():
         for method, operation in methods.items():
-            url = re.sub(r"\{\w+\}", "x", path)
+            url = re.sub(r"\{\w+\}", "1", path)
             anonymous = httpx2.request(method, gateway.url + url).status_code
             assert anonymous == (200 if path in ("/healthz", "/readyz") else 401), path
             if path.startswith(tuple(" ".join(needs_role.values()).split())):

@@ -8,7 +8,7 @@ from starlette.exceptions import HTTPException
 from .. import __version__
 from ..errors import GatewayError
 from ..gateway import Gateway
-from . import admin, openapi, status, tasks, workspaces
+from . import admin, audit, openapi, status, tasks, workspaces
 from .guard import DOCS_ASSETS, Guard
 from .replies import error_reply
 
@@ -25,7 +25,7 @@ def create_app(gateway: Gateway, serves_tls: bool) -> FastAPI:
         telemetry={"auto_configure": False, "tracing": False, "metrics": False, "logs": False},
         exception_handlers={HTTPException: _no_route, RequestValidationError: _bad_parameter},
     )
-    for module in (tasks, workspaces, admin, status):
+    for module in (tasks, workspaces, audit, admin, status):
         app.include_router(module.router, responses=openapi.ERRORS)
     app.add_middleware(Guard, gateway, serves_tls)
     app.openapi = cache(lambda: openapi.describe(app))  # type: ignore[method-assign]
@@ -40,5 +40,6 @@ async def _no_route(_: Request, error: HTTPException) -> Response:
 
 
 async def _bad_parameter(_: Request, error: RequestValidationError) -> Response:
-    message = "; ".join(f"{problem['loc'][-1]}: {problem['msg']}" for problem in error.errors())
+    problems = (f"{problem['loc'][1]}: {problem['msg']}" for problem in error.errors())
+    message = "; ".join(problems).replace("Value error, ", "")
     return error_reply(GatewayError("invalid_request", message))

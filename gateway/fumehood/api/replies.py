@@ -26,6 +26,7 @@ STATUS: dict[Code, int] = {
     "model_error": 502,
     "engine_unavailable": 503,
     "interrupted": 503,
+    "log_damaged": 503,
     "log_unavailable": 503,
     "no_model": 503,
     "storage_unavailable": 503,
@@ -46,16 +47,21 @@ def error_reply(error: GatewayError, status: int | None = None) -> Response:
     return json_reply({"error": fault(error)}, status or STATUS[error.code])
 
 
-def attachment(chunks: Iterator[bytes], name: str, media_type: str) -> Response:
+def attachment(
+    chunks: Iterator[bytes] | AsyncIterator[bytes], name: str, media_type: str
+) -> Response:
     """Files are what tool code wrote, so no browser may take one for a page."""
-
-    async def on_the_loop() -> AsyncIterator[bytes]:  # the store is read from no other thread
-        for chunk in chunks:
-            yield chunk
-            await asyncio.sleep(0)
 
     headers = _NEVER_A_PAGE | {
         "Content-Disposition": f"attachment; filename*=UTF-8''{quote(name, safe='')}",
         "Content-Security-Policy": "sandbox; default-src 'none'",
     }
-    return StreamingResponse(on_the_loop(), headers=headers, media_type=media_type)
+    body = _on_the_loop(chunks) if isinstance(chunks, Iterator) else chunks
+    return StreamingResponse(body, headers=headers, media_type=media_type)
+
+
+async def _on_the_loop(chunks: Iterator[bytes]) -> AsyncIterator[bytes]:
+    """Starlette would use threads, and the store's connection belongs to the loop's."""
+    for chunk in chunks:
+        yield chunk
+        await asyncio.sleep(0)

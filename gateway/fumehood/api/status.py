@@ -47,6 +47,7 @@ async def get_status(request: Request) -> Response:
                 "records": services.log.checkpoint.size,
                 "checkpoint": services.log.checkpoint.note,
             },
+            "forwarding": gateway.forwarding(caller),
             "tasks": gateway.tasks.under_way,
             "calls": {"running": services.queue.running, "waiting": services.queue.waiting},
             "pool": {"waiting": services.pool.waiting},

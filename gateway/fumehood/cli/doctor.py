@@ -19,7 +19,7 @@ Status = dict[str, Any]
 def doctor(data_dir: DataDirOption = None) -> None:
     """Try each part that a call needs, and say what is wrong."""
     datadir = data_directory(data_dir)
-    with connect(datadir, "local") as client:
+    with connect(datadir, "owner") as client:
         status = client.request("GET", "/v1/status")
         checks: dict[str, Callable[[], str]] = {
             "gateway": lambda: f"version {status['version']}, with the key {status['key']}",
@@ -31,6 +31,8 @@ def doctor(data_dir: DataDirOption = None) -> None:
                 "log": lambda: _check_log(datadir, status),
                 "sandbox": lambda: asyncio.run(_check_sandbox(datadir)),
             }
+        if status["forwarding"]:
+            checks["forward"] = lambda: _check_forwarding(status)
         checks["ready"] = lambda: _check_ready(status)
         outcomes = [_report(name, check) for name, check in checks.items()]
     raise typer.Exit(0 if all(outcomes) else exits.FAILED)
@@ -53,6 +55,16 @@ def _check_policy(status: Status) -> str:
     if problems := status["policy"]["problems"]:
         raise _CheckError("; ".join(problems))
     return f"valid, rules: {status['policy']['rules']}"
+
+
+def _check_forwarding(status: Status) -> str:
+    text = "; ".join(
+        f"{each['url']}: {each['failure'] or 'no failure'}, {each['waiting']} records waiting"
+        for each in status["forwarding"]
+    )
+    if any(each["failure"] for each in status["forwarding"]):
+        raise _CheckError(text)
+    return text
 
 
 def _check_ready(status: Status) -> str:

@@ -1,5 +1,6 @@
 """The `fumehood` command."""
 
+import io
 import os
 import sys
 from pathlib import Path
@@ -11,14 +12,15 @@ from .. import __version__
 from ..errors import GatewayError, StartError
 from . import audit, config, exits, keys, policy, secrets, show
 from .ask import ask
+from .backup import backup, restore
 from .doctor import doctor
 from .options import DataDirOption, data_directory, group
 from .run import run
 
 app = group("Policy, a signed audit log and a throwaway container for every tool call.")
 app.command(context_settings={"allow_interspersed_args": False})(run)
-app.command()(ask)
-app.command()(doctor)
+for command in (ask, doctor, backup, restore):
+    app.command()(command)
 for module in (keys, secrets, policy, audit, config):
     app.add_typer(module.app, name=module.__name__.rpartition(".")[2])
 
@@ -49,6 +51,8 @@ def serve(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="fumehood")
     except Exception as error:

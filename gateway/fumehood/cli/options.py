@@ -2,17 +2,14 @@
 
 import getpass
 import os
-import re
 import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from ..clock import span_seconds
 from ..datadir import DataDir
-
-_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
-_SPAN = re.compile(r"(\d{1,9}(?:\.\d+)?)(ms|[smhdw])")
 
 DataDirOption = Annotated[
     Path | None,
@@ -38,12 +35,10 @@ def data_directory(given: Path | None) -> DataDir:
 
 def seconds(text: str) -> float:
     """Reads `90s`, `10m`, `1h30m`, `90d`, or a bare number of seconds."""
-    spans = (
-        f"{text}s" if text[-1:].isdigit() and text.replace(".", "", 1).isdigit() else text.lower()
-    )
-    if not spans or _SPAN.sub("", spans):
+    span = span_seconds(f"{text}s" if text.replace(".", "", 1).isdigit() else text)
+    if span is None:
         raise typer.BadParameter(f"{text!r} is not a span of time such as 30s, 10m, 1h30m or 90d")
-    return sum(float(number) * _SECONDS[unit] for number, unit in _SPAN.findall(spans))
+    return span
 
 
 def pairs(items: list[str] | None, option: str) -> dict[str, str]:

@@ -1,14 +1,17 @@
 """`fumehood policy`."""
 
+import json
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from . import exits, show
+from ..text import printable
+from . import exits, records, show
 from .admin import request
 from .connect import remote
-from .options import DataDirOption, data_directory, group
+from .filters import Filters, with_filters
+from .options import DataDirOption, JsonOption, data_directory, group
 
 app = group("The Cedar policy, in policy.cedar.")
 
@@ -67,3 +70,79 @@ def _check_draft(file: Path, data_dir: Path | None) -> tuple[list[str], int]:
     snapshot = Snapshot.compile(files | {POLICY: file.read_bytes()})
     problems = [problem.replace(f"{POLICY}:", f"{file}:", 1) for problem in snapshot.problems]
     return problems, len(snapshot.policy.rules) if snapshot.policy else 0
+
+
+@app.command()
+def explain(
+    tool: Annotated[str, typer.Option(metavar="NAME")],
+    key: Annotated[str, typer.Option(metavar="NAME")] = "local",
+    arguments: Annotated[str, typer.Option(metavar="JSON")] = "{}",
+    image: Annotated[str, typer.Option(metavar="NAME")] = "default",
+    scope: Annotated[str, typer.Option(metavar="WORD")] = "call",
+    env: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="A variable that is set")
+    ] = None,
+    wants_json: JsonOption = False,
+    data_dir: DataDirOption = None,
+) -> None:
+    """Say which rules would decide a call. Exits 0 if it would be allowed."""
+    try:
+        call = {"key": key, "tool": tool, "arguments": json.loads(arguments), "env": env or []}
+    except ValueError as error:
+        raise typer.BadParameter(f"it is not JSON: {error}", param_hint="--arguments") from None
+    answer = request(data_dir, "POST", "policy", "explain", image=image, scope=scope, **call)
+    if wants_json:
+        show.as_json(answer)
+    else:
+        print(printable(": ".join(filter(None, [answer["decision"], answer["reason"]]))))
+        for rule in answer["rules"]:
+            print(printable(f"\n// policy.cedar:{rule['line']}\n{rule['text']}", keep="\n\r\t"))
+    raise typer.Exit(0 if answer["decision"] == "allow" else exits.DENIED)
+
+
+@app.command()
+@with_filters
+def replay(
+    filters: Filters,
+    file: Annotated[Path, typer.Argument(exists=True, dir_okay=False, metavar="NEW.cedar")],
+    wants_json: JsonOption = False,
+    data_dir: DataDirOption = None,
+) -> None:
+    """List the recorded calls that a draft policy would decide otherwise."""
+    try:
+        policy = file.read_text("utf-8-sig")
+    except UnicodeDecodeError:
+        raise typer.BadParameter(f"{file} is not UTF-8; save it as UTF-8") from None
+    answer = request(data_dir, "POST", "policy", "replay", policy=policy, **filters)
+    if wants_json:
+        show.as_json(answer)
+        return
+    rows = [
+        records.row(change["record"])
+        | {
+            "was": change["record"]["decision"],
+            "would_be": change["decision"],
+            "rules": change["rules"],
+        }
+        for change in answer["changes"]
+    ]
+    if rows:
+        show.table(rows, ("seq", "time", "key", "was", "would_be", "rules", "detail"), False)
+    print(f"{answer['changed']} of {answer['calls']} recorded calls would change.")
+    _mention_unknown(answer)
+
+
+@app.command()
+@with_filters
+def suggest(filters: Filters, data_dir: DataDirOption = None) -> None:
+    """Draft narrow rules that cover the allowed calls of --key. Nothing is changed."""
+    if "key" not in filters:
+        raise typer.BadParameter("name the key whose work is to be covered", param_hint="--key")
+    answer = request(data_dir, "POST", "policy", "suggest", **filters)
+    print(answer["policy"] or "// No recorded call meets these filters.\n", end="")
+    _mention_unknown(answer)
+
+
+def _mention_unknown(answer: dict[str, Any]) -> None:
+    if answer["unknown"]:
+        show.say(f"{answer['unknown']} more were left out: their tool or their arguments are gone.")

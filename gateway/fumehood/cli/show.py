@@ -1,9 +1,12 @@
 """What the commands print. Text from outside is shown as text, and cannot drive a terminal."""
 
 import json
+import os
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 from ..text import printable
@@ -29,15 +32,31 @@ def table(rows: Sequence[Mapping[str, Any]], columns: Sequence[str], wants_json:
         as_json(rows)
         return
     cells = [[name.upper().replace("_", " ") for name in columns]]
-    cells += [[_cell(row[name]) for name in columns] for row in rows]
+    cells += [[cell(row[name]) for name in columns] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     for line in cells:
         print("  ".join(map(str.ljust, line, widths)).rstrip())
 
 
-def _cell(value: object) -> str:
+def cell(value: object) -> str:
     text = ",".join(map(str, value)) if isinstance(value, list) else str(value or "")
     return printable(text) or "-"
+
+
+def save(path: Path, chunks: Iterable[bytes]) -> None:
+    """A private file, which appears only once it is whole."""
+    with tempfile.NamedTemporaryFile(
+        dir=path.parent, prefix=f".{path.name}.", delete=False
+    ) as draft:
+        try:
+            with progress_bar("Downloading", None) as progress:
+                for chunk in chunks:
+                    progress(draft.write(chunk))
+            draft.flush()
+            os.fsync(draft.fileno())
+            os.replace(draft.name, path)
+        finally:
+            Path(draft.name).unlink(missing_ok=True)
 
 
 @contextmanager

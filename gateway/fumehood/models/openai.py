@@ -28,7 +28,7 @@ Json = dict[str, Any]
 class OpenAIProvider:
     def __init__(self, config: ProviderConfig) -> None:
         self._model = config.model
-        self._url = config.model.base_url or _OPENAI
+        self._url = (config.model.base_url or _OPENAI).rstrip("/")
         # All of it is spelt out, or the SDK would send OPENAI_API_KEY to whichever server this is.
         self._client = openai.AsyncOpenAI(
             base_url=self._url,

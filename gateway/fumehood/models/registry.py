@@ -6,7 +6,7 @@ from importlib.metadata import entry_points
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from fumehood_secrets import Vault
+from fumehood_secrets import Secret, Vault
 
 from ..errors import GatewayError
 from ..settings import ModelSettings, SettingsFile
@@ -46,20 +46,18 @@ class Models:
         if name := model.api_key_secret:
             if not (secret := self._vault.secrets.get(name)):
                 raise _unusable(f"the secret {name} is not set: fumehood secrets set {name}")
-            host = urlsplit(model.base_url or "").hostname
-            if secret.hosts and host not in secret.hosts:
+            if not secret.may_go_to(urlsplit(model.base_url or "").hostname):
                 raise _unusable(f"the secret {name} is not bound to the host of model.base_url")
-            key = secret.value
         elif name := model.api_key_env:
             if name.upper().startswith("FUMEHOOD_"):
                 raise _unusable("model.api_key_env cannot name one of fumehood's own variables")
-            if not (key := os.environ.get(name, "").strip()):
+            if not (secret := Secret(os.environ.get(name, "").strip())).value:
                 raise _unusable(f"{name} is not set in the gateway's environment")
         else:
             return None
-        if not (key.isascii() and key.isprintable()) or key != key.strip():
+        if not secret.fits_a_header:
             raise _unusable(f"{name} holds characters that cannot go in a header; set it again")
-        return key
+        return secret.value
 
 
 def _make(config: ProviderConfig) -> Provider:

@@ -52,19 +52,19 @@ class Permit(Strict):
         number = 1
         while name in taken_ids:
             name = f"{stem}-{(number := number + 1)}"
-        who = f"== Key::{_quote(self.key)}" if self.key else f"in Role::{_quote(str(self.role))}"
-        where = f" == Image::{_quote(self.image)}" if self.image else ""
+        who = f"== Key::{quote(self.key)}" if self.key else f"in Role::{quote(str(self.role))}"
+        where = f" == Image::{quote(self.image)}" if self.image else ""
         conditions = ['context.scope == "call"'] if self.scope == "call" else []
         if self.path:
-            conditions.append(f"context.args.path like {_quote(self.path)}")
+            conditions.append(f"context.args.path like {quote(self.path)}")
         if self.program:
-            conditions.append(f"context.program == {_quote(self.program)}")
+            conditions.append(f"context.program == {quote(self.program)}")
         when = f"\nwhen {{ {' && '.join(conditions)} }}" if conditions else ""
-        head = f"permit (principal {who}, action == Action::{_quote(self.tool)}, resource{where})"
-        return f"@id({_quote(name)})\n{head}{when};\n"
+        head = f"permit (principal {who}, action == Action::{quote(self.tool)}, resource{where})"
+        return f"@id({quote(name)})\n{head}{when};\n"
 
 
-def _quote(text: str) -> str:
+def quote(text: str) -> str:
     def escape(character: str) -> str:
         if character in '"\\':
             return f"\\{character}"

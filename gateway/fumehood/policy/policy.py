@@ -43,7 +43,7 @@ class Policy:
         """Raises `PolicyError`, with the file and line of each problem."""
         checker = Checker(schema.build(tools))
         rules: dict[str, Rule] = {}
-        checked, problems = [], []
+        problems = []
         for statement in statements(file, text):
             try:
                 rule = checker.check(statement)
@@ -52,7 +52,6 @@ class Policy:
             else:
                 if rules.setdefault(rule.id, rule) is not rule:
                     problems.append(statement.problem(f"two rules are called {rule.id}; use @id"))
-                checked.append(statement.text)
             if len(problems) >= _MAX_PROBLEMS:
                 break
         if problems:
@@ -60,7 +59,7 @@ class Policy:
         self.rules = {f"policy{number}": rule for number, rule in enumerate(rules.values())}
         self._schema = checker.schema
         self._entities: dict[tuple[str, frozenset[str]], cedarpy.Entities] = {}
-        self._policies = cedarpy.PolicySet.from_str("\n".join(checked))
+        self._policies = cedarpy.PolicySet.from_str("\n".join(rule.text for rule in rules.values()))
 
     def decide(self, question: Question) -> Decision:
         try:

@@ -20,6 +20,8 @@ class Rule:
     id: str
     approval: str | None
     reason: str | None
+    line: int
+    text: str
 
 
 class Checker:
@@ -37,7 +39,9 @@ class Checker:
             raise PolicyError(problems[:1])
         notes = {name: text or "" for name, text in parsed.get("annotations", {}).items()}
         name = notes.get("id") or f"{statement.file.rpartition('/')[2]}:{statement.line}"
-        return Rule(name, notes.get("approval"), notes.get("reason"))
+        return Rule(
+            name, notes.get("approval"), notes.get("reason"), statement.line, statement.text
+        )
 
     def _faults(self, statement: Statement, parsed: dict[str, Any]) -> Iterator[tuple[str, str]]:
         """Each with the word at fault."""

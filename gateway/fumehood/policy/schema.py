@@ -37,6 +37,13 @@ def context(tool: Tool, arguments: Arguments, scope: str, env: Iterable[str]) ->
     return fields
 
 
+def always_given(tool: Tool) -> list[str]:
+    """The arguments that a rule can read without `has`."""
+    return [
+        name for name, kind in cedar_type(_visible(tool))["attributes"].items() if kind["required"]
+    ]
+
+
 def _visible(tool: Tool) -> Schema:
     fields = dict(tool.schema.get("properties", {}))
     if tool.name == "run_command":

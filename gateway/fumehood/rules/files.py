@@ -19,7 +19,7 @@ def stamp_files(datadir: DataDir) -> Stamps:
     """Cheap enough to do before each decision. The first number is when the file last changed."""
     stamps = {}
     try:
-        for name in (POLICY, *_walk(str(datadir.root), "plugins")):
+        for name in (POLICY, *plugin_files(datadir)):
             status = os.stat(f"{datadir.root}/{name}")
             stamps[name] = (status.st_ctime_ns, status.st_mtime_ns, status.st_ino, status.st_size)
     except OSError as error:
@@ -39,7 +39,8 @@ def read_files(datadir: DataDir) -> dict[str, bytes]:
         raise PolicyError([f"{error.filename}: {error.strerror}"]) from None
 
 
-def _walk(root: str, top: str) -> Iterator[str]:
+def plugin_files(datadir: DataDir) -> Iterator[str]:
+    root, top = str(datadir.root), "plugins"
     folders, count = [top] if os.path.isdir(f"{root}/{top}") else [], 0
     while folders:
         folder = folders.pop()

@@ -24,7 +24,7 @@ def _check_url(text: str) -> str:
         raise ValueError("give a URL that begins with http:// or https://")
     if "@" in url.netloc or url.query:
         raise ValueError("a URL here holds no credentials and no query; keys go in secrets.enc")
-    return text.rstrip("/")
+    return text
 
 
 Url = Annotated[str, AfterValidator(_check_url)]
@@ -96,6 +96,16 @@ class SandboxSettings(_Section):
         return dict(cls.model_fields["images"].default) | images
 
 
+class AuditSettings(_Section):
+    syslog_url: Annotated[str, Field(pattern=r"^(tcp|tls)://[\w.:\[\]-]+$")] | None = None
+    collector_url: (
+        Annotated[str, Field(pattern=r"^https://"), AfterValidator(_check_url)] | None
+    ) = None
+    collector_secret: str | None = None
+    ca_file: str | None = None
+    forward_format: Literal["jsonl", "ocsf"] = "jsonl"
+
+
 class PluginSettings(_Section):
     disabled: list[str] = []
 
@@ -109,6 +119,7 @@ class Settings(_Section):
     timeouts: Timeouts = Timeouts()
     sandbox: SandboxSettings = SandboxSettings()
     plugins: PluginSettings = PluginSettings()
+    audit: AuditSettings = AuditSettings()
 
 
 READ_AT_START = ("server.", "sandbox.engine", "sandbox.runtime", "sandbox.pool_")

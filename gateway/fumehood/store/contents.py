@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import sqlite3
 import tempfile
 import time
 from collections.abc import AsyncIterable, AsyncIterator, Iterable, Iterator
@@ -30,7 +31,11 @@ class Contents:
     own rows and files.
     """
 
-    def __init__(self, database: Database, key: str) -> None:
+    def __init__(
+        self, database: Database, key: str, reader: sqlite3.Connection | None = None
+    ) -> None:
+        """Another thread can read too, if it brings a connection of its own."""
+        self._reader = reader or database.sql
         self._database = database
         self._key = key
         self._rows: list[tuple[str, str, int, int, bool, bytes | None]] = []
@@ -66,7 +71,7 @@ class Contents:
         if digest == EMPTY:
             return
         query = "SELECT data FROM contents WHERE key = ? AND digest = ?"
-        row = self._database.sql.execute(query, (self._key, digest)).fetchone()
+        row = self._reader.execute(query, (self._key, digest)).fetchone()
         if not row:
             raise GatewayError("not_found", f"content {digest} is not stored, or no longer")
         if row[0] is not None:
@@ -81,7 +86,7 @@ class Contents:
         remaining = iter(entries)
         while batch := list(islice(remaining, _FILES_PER_QUERY)):
             small = [entry.reference for entry in batch if 0 < entry.size <= _SMALL_FILE]
-            rows = self._database.sql.execute(
+            rows = self._reader.execute(
                 "SELECT digest, data FROM contents WHERE key = ? AND digest IN "
                 "(SELECT value FROM json_each(?))",
                 (self._key, json.dumps(small)),
@@ -97,10 +102,10 @@ class Contents:
 
     def is_manifest(self, digest: str) -> bool:
         query = "SELECT 1 FROM contents WHERE key = ? AND digest = ? AND is_manifest"
-        return bool(self._database.sql.execute(query, (self._key, digest)).fetchone())
+        return bool(self._reader.execute(query, (self._key, digest)).fetchone())
 
     def check_room(self, quota_mb: int, more: int = 0) -> None:
-        row = self._database.sql.execute("SELECT bytes FROM usage WHERE key = ?", [self._key])
+        row = self._reader.execute("SELECT bytes FROM usage WHERE key = ?", [self._key])
         if sum(used for (used,) in row) + more >= quota_mb << 20:
             raise GatewayError(
                 "storage_full",

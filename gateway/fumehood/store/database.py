@@ -63,7 +63,7 @@ class Database:
 
     def reader(self) -> sqlite3.Connection:
         """A connection for a long read in another thread."""
-        return sqlite3.connect(f"{self._path.as_uri()}?mode=ro", uri=True)
+        return sqlite3.connect(f"{self._path.as_uri()}?mode=ro", uri=True, check_same_thread=False)
 
     def close(self) -> None:
         self.sql.close()

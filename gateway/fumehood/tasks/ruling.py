@@ -23,6 +23,8 @@ class Ruling:
     """There is none unless the call is allowed."""
     may_share_container: bool = False
     is_invalid: bool = False
+    question: Question | None = None
+    """What the policy was asked, if the call got that far."""
 
 
 def rule_on(task: Task, call: Call, snapshot: Snapshot) -> Ruling:
@@ -50,9 +52,9 @@ def rule_on(task: Task, call: Call, snapshot: Snapshot) -> Ruling:
     )
     decision = snapshot.policy.decide(question)
     if decision.verdict != "allow":
-        return Ruling(_as_denial(decision, question), arguments)
+        return Ruling(_as_denial(decision, question), arguments, question=question)
     may_share = sandbox.scope == "task" and not tool.plugin
-    return Ruling(decision, arguments, tool.work(arguments, env), may_share)
+    return Ruling(decision, arguments, tool.work(arguments, env), may_share, question=question)
 
 
 def _as_denial(decision: Decision, question: Question) -> Decision:
@@ -66,7 +68,7 @@ def _as_denial(decision: Decision, question: Question) -> Decision:
 
 def describe(task: Task, call: Call, ruling: Ruling) -> dict[str, object]:
     """The fields of `call.decided`. Arguments too long for it are stored under their digest."""
-    return {
+    fields = {
         "call_id": call.id,
         "tool": call.tool,
         **bounded(task.contents, "arguments", ruling.arguments),
@@ -74,3 +76,6 @@ def describe(task: Task, call: Call, ruling: Ruling) -> dict[str, object]:
         "rules": ruling.decision.rules[:50],
         "reason": ruling.decision.reason,
     }
+    if asked := ruling.question:
+        fields["asked"] = {"image": asked.image, "scope": asked.scope, "env": sorted(asked.env)}
+    return fields

@@ -38,7 +38,11 @@ class Validator:
 
 def _with_defaults(schema: Any, value: Any) -> Any:
     """Filled in here, so that the policy sees the values that the handler gets."""
-    if not isinstance(value, dict) or not isinstance(schema, dict):
+    if not isinstance(schema, dict):
+        return value
+    if isinstance(value, float) and value.is_integer() and schema.get("type") == "integer":
+        return int(value)
+    if not isinstance(value, dict):
         return value
     fields = {n: f for n, f in schema.get("properties", {}).items() if isinstance(f, dict)}
     given = {name: field["default"] for name, field in fields.items() if "default" in field} | value

@@ -39,7 +39,5 @@ class Sessions:
         """What its tasks did stays on record, with its stored content, for the retention."""
         async with self.hold(caller.key, session_id):
             self.get(caller, session_id)
-            await self._log.require()
-            entry = self._log.append("session.deleted", caller.actor, {"session_id": session_id})
-            await self._log.commit(entry)
+            await self._log.record("session.deleted", caller.actor, {"session_id": session_id})
             self._table.delete(caller.key, session_id)

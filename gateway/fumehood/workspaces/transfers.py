@@ -69,9 +69,7 @@ class Transfers:
         return Contents(self._services.database, owner).read(entry.reference)
 
     async def _record(self, caller: Caller, what: str, **fields: object) -> None:
-        log = self._services.log
-        await log.require()
-        await log.commit(log.append(f"workspace.{what}", caller.actor, fields))
+        await self._services.log.record(f"workspace.{what}", caller.actor, fields)
 
 
 def _member(item: tuple[str, Entry], chunks: Iterable[bytes]) -> tar.Member:

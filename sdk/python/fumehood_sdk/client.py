@@ -115,11 +115,15 @@ class AgentClient:
         from .download import save
 
         with tempfile.TemporaryFile() as archive:  # whole, before the first file is replaced
-            with self._send("GET", url_path("v1", "tasks", task_id, "artifacts")) as response:
-                for chunk in response.iter_bytes():
-                    progress(archive.write(chunk))
+            for chunk in self.download("GET", url_path("v1", "tasks", task_id, "artifacts")):
+                progress(archive.write(chunk))
             archive.seek(0)
             return save(archive, Path(folder))
+
+    def download(self, method: str, path: str) -> Iterator[bytes]:
+        """Any route of the API that answers with a file. Raises if the file is cut short."""
+        with self._send(method, path) as response:
+            yield from response.iter_bytes()
 
     def request(self, method: str, path: str, body: Json | None = None) -> Json:
         """Any route of the API that speaks JSON."""

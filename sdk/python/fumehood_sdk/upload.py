@@ -93,7 +93,9 @@ def _add(path: str, name: str, selection: Selection) -> bool:
     elif stat.S_ISLNK(status.st_mode):
         member = Member(name, "link", mode, target=os.readlink(path))
     else:
-        member = Member(name, "file", mode, status.st_size, status.st_mtime, _read(path))
+        member = Member(
+            name, "file", mode, status.st_size, status.st_mtime, read_chunks(path, status.st_size)
+        )
     is_special = member.kind == "file" and not stat.S_ISREG(status.st_mode)
     text = name + member.target
     if is_special or text.encode(errors="replace").decode() != text:
@@ -103,7 +105,8 @@ def _add(path: str, name: str, selection: Selection) -> bool:
     return True
 
 
-def _read(path: str) -> Iterator[bytes]:
+def read_chunks(path: str | Path, size: int) -> Iterator[bytes]:
     with open(path, "rb", buffering=0) as file:
-        while chunk := file.read(_CHUNK):
+        while chunk := file.read(min(size, _CHUNK)):
+            size -= len(chunk)
             yield chunk

@@ -1,0 +1,1 @@
+"""What an auditor can do with the log. The log itself is the `fumehood_audit` package."""

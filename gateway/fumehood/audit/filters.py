@@ -1,0 +1,69 @@
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator
+
+from fumehood_audit.query import Query, words
+from fumehood_sandbox import normalise
+
+from .times import parse_time
+
+_Text = Annotated[str | None, Field(min_length=1, max_length=4000)]
+
+
+class Filters(BaseModel):
+    """Which records. One must meet all that is given."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    since: _Text = None
+    until: _Text = None
+    key: _Text = None
+    credential: _Text = None
+    session: _Text = None
+    task: _Text = None
+    event: _Text = None
+    tool: _Text = None
+    decision: Literal["allow", "deny", "approval"] | None = None
+    status: (
+        Literal["ok", "error", "timeout", "out_of_memory", "cancelled", "completed", "failed"]
+        | None
+    ) = None
+    host: _Text = None
+    secret: _Text = None
+    path: _Text = None
+    label: Annotated[list[Annotated[str, Field(pattern="=")]], Field(max_length=32)] = []
+    words: _Text = None
+
+    @field_validator("since", "until")
+    @classmethod
+    def _read_time(cls, text: str | None, info: ValidationInfo) -> str | None:
+        return text and parse_time(text[:100], is_end=info.field_name == "until")
+
+    @field_validator("words")
+    @classmethod
+    def _have_a_word(cls, text: str | None) -> str | None:
+        if text and not words(text):
+            raise ValueError("give at least one letter or digit; punctuation is not searched")
+        return text
+
+    def query(self) -> Query:
+        plain = (
+            "key",
+            "credential",
+            "session",
+            "task",
+            "event",
+            "tool",
+            "decision",
+            "status",
+            "secret",
+        )
+        values = {name: getattr(self, name) for name in plain}
+        values["host"] = self.host and self.host.lower().rstrip(".")
+        values["path"] = self.path and normalise(self.path)
+        facets = [(name, value) for name, value in values.items() if value]
+        facets += [("label", label) for label in self.label]
+        return Query(facets, self.words or "", self.since or "", self.until or Query.until)
+
+    def given(self) -> dict[str, object]:
+        return self.model_dump(include=set(Filters.model_fields), exclude_defaults=True)

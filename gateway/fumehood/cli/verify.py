@@ -1,0 +1,80 @@
+"""`fumehood audit verify`."""
+
+import json
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from . import exits, show
+from .options import DataDirOption, data_directory
+
+if TYPE_CHECKING:
+    from fumehood_audit import Receipt
+
+
+def _kept(help: str) -> typer.models.OptionInfo:
+    option: typer.models.OptionInfo = typer.Option(
+        metavar="FILE", exists=True, dir_okay=False, help=help
+    )
+    return option
+
+
+def verify(
+    place: Annotated[Path | None, typer.Argument(metavar="[DIR]", help="Or a bundle")] = None,
+    key: Annotated[str | None, typer.Option(metavar="VKEY", help="From `audit key`")] = None,
+    receipt: Annotated[list[Path] | None, _kept("A receipt that the log must hold")] = None,
+    checkpoint: Annotated[list[Path] | None, _kept("A checkpoint that it must extend")] = None,
+    data_dir: DataDirOption = None,
+) -> None:
+    """Check a log's folder, or a bundle, offline. Exits 0 only if it is intact."""
+    import fumehood_audit as audit
+    from fumehood_audit.bundle import verify_bundle
+
+    place = place or data_directory(data_dir).audit
+    if audit.log_exists(place / "audit"):
+        place /= "audit"
+    try:
+        pinned = None if key is None else audit.Verifier.parse(key)
+        receipts = [_read_receipt(path) for path in receipt or ()]
+        notes = [_read_note(path) for path in checkpoint or ()]
+        if place.is_file():
+            with place.open("rb") as lines:
+                verified, count = verify_bundle(lines, pinned, receipts, notes)
+            finding = f"The bundle is intact: {count} records from a log of"
+        else:
+            verified, finding = audit.verify(place, pinned, receipts, notes), "The log is intact:"
+    except audit.VerificationError as error:
+        show.complain(f"not verified: {error}")
+        raise typer.Exit(exits.FAILED) from None
+    print(f"{finding} {verified.checkpoint.size} records, signed by {verified.verifier}")
+    if receipt or checkpoint:
+        print("The log holds all that the given receipts and checkpoints cover.")
+    if key is None:
+        print("No key was pinned, so a log that was replaced whole would pass too. Give --key.")
+
+
+def _read_text(path: Path) -> str:
+    return path.read_text("utf-8-sig", errors="replace")
+
+
+def _read_note(path: Path) -> str:
+    """Takes a copy of `audit/checkpoint`, or the JSON in which one was forwarded."""
+    text = _read_text(path).strip()
+    with suppress(ValueError, KeyError, TypeError):
+        return str(json.loads(text)["checkpoint"])
+    return f"{text}\n"
+
+
+def _read_receipt(path: Path) -> "Receipt":
+    """Takes the `receipt` of an answer from `/run`, or the whole answer."""
+    from fumehood_audit import Receipt, VerificationError
+
+    try:
+        body = json.loads(_read_text(path))
+        fields = body.get("receipt", body)
+        return Receipt(str(fields["record"]), str(fields["proof"]))
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+        message = f"{path} is not a receipt: JSON in UTF-8, with `record` and `proof`"
+        raise VerificationError(message) from None
