@@ -112,7 +112,7 @@ class Index:
                 labels[task_id] = _labels_of(sql, record)
             texts.append((seq, " ".join([labels[task_id], *terms(self._complete(record))])))
         sql.executemany("INSERT INTO terms (rowid, text) VALUES (?, ?)", texts)
-        rows = [(seq, record["time"], *where) for (seq, *where), record in batch]
+        rows = [(place[0], str(record["time"]), *place[1:]) for place, record in batch]
         sql.executemany("INSERT INTO records VALUES (?, ?, ?, ?, ?)", rows)
         for minute, run in groupby(rows, key=lambda row: row[1][:16]):
             seqs = [row[0] for row in run]

@@ -82,7 +82,7 @@ def check_inclusion(
     computed = leaf
     for (start, _), sibling in zip(reversed(siblings), proof, strict=True):
         computed = node_hash(sibling, computed) if start < index else node_hash(computed, sibling)
-    if computed != root:
+    if computed != root or len(root) != HASH_SIZE:
         raise VerificationError(f"record {index} is not the one that the checkpoint covers")
 
 

@@ -46,7 +46,7 @@ class DataDir:
         try:
             self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
             names = {name for name in os.listdir(self.root) if not name.startswith(".")}
-            if names and names.isdisjoint(ours):
+            if not names <= ours and names.isdisjoint({self.settings.name, self.secrets.name}):
                 raise StartError(f"{self.root} holds other files; give an empty or a new directory")
             if self.root.stat().st_mode & 0o077:
                 self.root.chmod(0o700)

@@ -77,9 +77,7 @@ class Gateway:
             forwarder(lambda audit: audit.collector_url, partial(to_collector, vault)),
         ]
         self._settings_changed = asyncio.Event()
-        self.configuration = ConfigurationAdmin(
-            services, datadir, ledger, self._settings_changed.set
-        )
+        self.configuration = ConfigurationAdmin(services, datadir, ledger, self._follow_settings)
 
     async def warm_up(self, progress: Progress) -> None:
         """Raises unless the engine can give a container that meets the profile."""
@@ -94,6 +92,10 @@ class Gateway:
         services = self.services
         failures = (services.log.failure, services.database.failure, services.pool.failure)
         return [*services.rules.current().problems, *filter(None, failures)]
+
+    def _follow_settings(self) -> None:
+        self._settings_changed.set()
+        self.services.pool.prefer(profile_for(SandboxSpec(), self.services.settings.current))
 
     def forwarding(self, caller: Caller) -> list[dict[str, object]]:
         may_see = not caller.roles.isdisjoint({"admin", "auditor"})

@@ -39,6 +39,9 @@ class Container:
         """Whether a further call on `workspace` can run here."""
         return self._holds is workspace and self.is_quiet and self.is_alive
 
+    def warm_up(self) -> None:
+        self._channel.send(wire.WARM_UP)
+
     def prepare_next_call(self) -> None:
         self._channel.send(wire.PREPARE)
 
@@ -125,4 +128,4 @@ class Container:
 
 
 def _overran(timeout: float) -> str:
-    return f"the call ran past timeouts.tool_ms (--timeout) of {timeout:g} s"
+    return f"the call ran past timeouts.tool_ms of {timeout:g} s"

@@ -56,6 +56,7 @@ class Pool:
         self.failure: str | None = None
         self._launcher = launcher
         self._most = most
+        self._minimum = 0
         self._parallel_refills = os.cpu_count() or 1
         self._shelves: dict[Profile, _Shelf] = {}
         self._spent: list[Container] = []
@@ -71,11 +72,15 @@ class Pool:
     async def keep_ready(self, profile: Profile, minimum: int, progress: Progress) -> None:
         """Prove that `profile` can be had, and from now on keep `minimum` of it waiting."""
         container = await self._launcher.launch(profile, progress)
-        for shelf in self._shelves.values():
-            shelf.minimum = 0
-        shelf = self._shelves.setdefault(profile, _Shelf())
-        shelf.minimum = minimum
-        self._offer(shelf, container)
+        self._offer(self._shelves.setdefault(profile, _Shelf()), container)
+        self._minimum = minimum
+        self.prefer(profile)
+
+    def prefer(self, profile: Profile) -> None:
+        """Make this the profile of which the minimum is kept."""
+        self._shelves.setdefault(profile, _Shelf())
+        for other, shelf in self._shelves.items():
+            shelf.minimum = self._minimum if other == profile else 0
         self._tend()
 
     async def claim(self, profile: Profile, progress: Progress = lambda _: None) -> Container:
@@ -96,7 +101,7 @@ class Pool:
         except asyncio.CancelledError:
             shelf.waiters.pop(waiter, None)
             if waiter.done() and not waiter.cancelled() and not waiter.exception():
-                self._offer(shelf, waiter.result())
+                self.discard(waiter.result())
             raise
 
     def discard(self, container: Container) -> None:
@@ -176,6 +181,7 @@ class Pool:
         if waiter := _next_waiter(shelf):
             waiter.set_result(container)
         else:
+            container.warm_up()
             shelf.ready.append(container)
 
     async def _remove(self, container: Container) -> None:

@@ -28,6 +28,7 @@ def test_the_first_use_makes_a_private_directory_and_two_keys(home):
 
 def test_a_folder_with_other_files_is_not_taken_over(home):
     (home.root / "notes.txt").touch()
+    (home.root / "plugins").mkdir()
     result = home.cli("keys", "list", "--data-dir", home.root)
     assert (result.returncode, b"holds other files" in result.stderr) == (125, True)
 

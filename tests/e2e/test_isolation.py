@@ -61,14 +61,17 @@ def test_an_image_cannot_loosen_the_profile(start_gateway, engine_api):
     base = engine_api.create_container("fumehood/default", "true")
     changes = ["USER root", "VOLUME /var/tmp", "VOLUME /workspace", 'ENTRYPOINT ["false"]']
     changes += ["HEALTHCHECK --interval=1s CMD true", "WORKDIR /", "ENV PYTHONPATH=/workspace"]
+    changes += ["LABEL fumehood.resolves-localhost=false"]  # like any image but the default
     image = engine_api.commit(base, changes=changes)["Id"]
     engine_api.remove_container(base)
     gateway = start_gateway(sandbox__images__default=image)
     files = {"hashlib.py": "raise SystemExit('the runner imported from the workspace')"}
-    result = gateway.result(shell("id -u; pwd; touch ok /var/tmp/x", files=files))
+    result = gateway.result(
+        shell("id -u; pwd; grep -c ^127.0.0.1 /etc/hosts; touch ok /var/tmp/x", files=files)
+    )
     gateway.stop()
     engine_api.remove_image(image, force=True)
-    assert result["stdout"] == "65534\n/workspace\n"
+    assert result["stdout"] == "65534\n/workspace\n2\n"
     assert "Read-only file system" in result["stderr"]
     assert gateway.records("call.finished")[0]["image"] == image
 

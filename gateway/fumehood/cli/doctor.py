@@ -1,6 +1,5 @@
 """`fumehood doctor`."""
 
-import asyncio
 import os
 from collections.abc import Callable
 from typing import Any
@@ -18,6 +17,8 @@ Status = dict[str, Any]
 
 def doctor(data_dir: DataDirOption = None) -> None:
     """Try each part that a call needs, and say what is wrong."""
+    import asyncio  # which no other command needs
+
     datadir = data_directory(data_dir)
     with connect(datadir, "owner") as client:
         status = client.request("GET", "/v1/status")

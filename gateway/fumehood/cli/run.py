@@ -55,7 +55,7 @@ def run(
         )
     if wants_json:
         show.as_json(body)
-    raise typer.Exit(_conclude(body))
+    raise typer.Exit(_conclude(body, keeps_files=bool(artifact or session)))
 
 
 def _relay(event: "Event") -> None:
@@ -65,10 +65,10 @@ def _relay(event: "Event") -> None:
         stream.buffer.flush()
 
 
-def _conclude(body: dict[str, Any]) -> int:
+def _conclude(body: dict[str, Any], keeps_files: bool) -> int:
     for call in body["calls"]:
         for change in call["changes"]:
-            if change["change"] == "skipped" and (body.get("artifacts") is not None):
+            if change["change"] == "skipped" and keeps_files:
                 show.complain(f"{change['path']} was not kept: {change['reason']}")
     if error := body.get("error"):
         show.complain(error["message"])

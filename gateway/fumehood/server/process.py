@@ -5,6 +5,7 @@ import gc
 import os
 import resource
 import signal
+import sqlite3
 import sys
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -36,5 +37,5 @@ def run_until_stopped(main: Callable[[asyncio.Event], Awaitable[None]]) -> None:
     gc.freeze()
     try:
         uvloop.run(run())
-    except (GatewayError, SecretsError, AuditError, SandboxError, OSError) as error:
+    except (GatewayError, SecretsError, AuditError, SandboxError, OSError, sqlite3.Error) as error:
         raise StartError(str(error)) from error

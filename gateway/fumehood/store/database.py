@@ -9,6 +9,8 @@ from contextlib import contextmanager
 from importlib.resources import files
 from pathlib import Path
 
+from fumehood_audit.disk import sync as sync_data
+
 from ..errors import StartError
 
 FORMAT_VERSION = 1
@@ -55,7 +57,7 @@ class Database:
         with self._syncing:
             commits = self._commits
             if commits != self._synced_commits:
-                os.fsync(self._wal)
+                sync_data(self._wal)
             self._synced_commits = commits
 
     def sync_file_names(self) -> None:

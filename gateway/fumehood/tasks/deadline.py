@@ -11,7 +11,7 @@ class Deadline:
     """A task's total time. Waiting for a turn or a container does not count."""
 
     def __init__(self, total_ms: int) -> None:
-        self.message = f"the task ran past timeouts.total_ms of {total_ms / 1000:g} s"
+        self.message = f"the task ran past timeouts.total_ms (--timeout) of {total_ms / 1000:g} s"
         self._at = time.monotonic() + total_ms / 1000
 
     @property

@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Iterable
 from contextlib import suppress
 from typing import Any
 
-from .events import Event
+from .events import Ending, Event
 
 HEARTBEAT_SECONDS = 10
 
@@ -14,6 +14,7 @@ _KEPT_OUTPUT = 1 << 20
 _LIVE_OUTPUT = 1 << 20
 _EVENT_OVERHEAD = 200
 _REPLAY_BATCH = 16
+_LAST_ID = (1 << 31) - 1  # above any that a listener can have seen
 
 
 class Feed:
@@ -34,10 +35,17 @@ class Feed:
         self._heard = asyncio.Event()
 
     @classmethod
-    def of(cls, events: Iterable[Event]) -> "Feed":
+    def of(cls, task_id: str, events: Iterable[Event]) -> "Feed":
+        """The stored events of a task that is over. A crash may have left them without an end."""
         feed = cls()
-        feed.history = list(events)
-        feed.ended.set()
+        for event in events:
+            feed.publish(event)
+        if not feed.ended.is_set():
+            message = "the task's end was lost with the gateway; the audit log shows how far it got"
+            ending = Ending(task_id=task_id, status="error", usage={}, receipt=None)
+            feed.publish(
+                Event(_LAST_ID, "error", {"code": "interrupted", "message": message, **ending})
+            )
         return feed
 
     @property

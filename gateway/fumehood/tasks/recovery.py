@@ -4,11 +4,8 @@ from collections.abc import Iterable
 
 from fumehood_audit import Record
 
-from ..errors import GatewayError
 from ..services import Services
-from .events import Ending, Event, fault
 
-_LAST_EVENT_ID = (1 << 31) - 1  # above any that a listener can have seen
 _CAUSE = "the gateway stopped without warning"
 
 
@@ -25,12 +22,9 @@ async def close_interrupted_tasks(services: Services) -> None:
             log.append("call.finished", record["actor"], fields)
     await log.commit()
 
-    error = GatewayError("interrupted", f"{_CAUSE}; the audit log shows how far the task got")
     for row in rows:
         if row.status == "running":
-            ending = Ending(task_id=row.id, status="error", usage={}, receipt=None)
-            last = Event(_LAST_EVENT_ID, "error", {**fault(error), **ending})
-            services.tasks.finish(row, [last], "error", workspace=None, is_on_record=True)
+            services.tasks.finish(row, [], "error", workspace=None, is_on_record=True)
         else:
             services.tasks.settle(row)
     services.tasks.note_known_seq(log.size)

@@ -105,7 +105,7 @@ class TaskService:
 
     def feed(self, row: TaskRow) -> Feed:
         run = self._runs.get(row.id)
-        return run.task.feed if run else Feed.of(self._services.tasks.events(row.id))
+        return run.task.feed if run else Feed.of(row.id, self._services.tasks.events(row.id))
 
     async def cancel(self, caller: Caller, task_id: str) -> str:
         """Returns the status that the task ended with."""

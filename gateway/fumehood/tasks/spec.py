@@ -27,16 +27,16 @@ _NoEgress = Annotated[list[str], AfterValidator(_refuse_egress)]
 
 class CallSpec(Strict):
     name: _Name
-    arguments: dict[str, Any] = {}
-    secrets: _NoEgress = []
-    http_allowlist: _NoEgress = []
+    arguments: dict[str, Any] = Field(default_factory=dict)
+    secrets: _NoEgress = Field(default_factory=list)
+    http_allowlist: _NoEgress = Field(default_factory=list)
 
 
 class SandboxSpec(Strict):
     mode: Literal["docker"] = "docker"
     read_only_root: Literal[True] = True
     network_policy: Literal["localhost_only", "none"] = "localhost_only"
-    http_allowlist: _NoEgress = []
+    http_allowlist: _NoEgress = Field(default_factory=list)
     image: _Name = "default"
     memory_mb: MemoryMb | None = None
     cpus: Cpus | None = None
@@ -66,14 +66,18 @@ class TaskSpec(Strict):
     tools: _Names | None = None
     session_id: Annotated[str, Field(pattern=SESSION_ID)] | None = None
     upload: Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")] | None = None
-    files: dict[str, str] = {}
-    artifacts: Annotated[list[Annotated[str, Field(max_length=512)]], Field(max_length=64)] = []
+    files: dict[str, str] = Field(default_factory=dict)
+    artifacts: Annotated[list[Annotated[str, Field(max_length=512)]], Field(max_length=64)] = Field(
+        default_factory=list
+    )
     env: Annotated[
         dict[_Variable, Annotated[CText, Field(max_length=30_000)]], Field(max_length=256)
-    ] = {}
-    secrets: _NoEgress = []
-    labels: Annotated[dict[_Name, Annotated[str, Field(max_length=256)]], Field(max_length=32)] = {}
-    sandbox: SandboxSpec = SandboxSpec()
+    ] = Field(default_factory=dict)
+    secrets: _NoEgress = Field(default_factory=list)
+    labels: Annotated[dict[_Name, Annotated[str, Field(max_length=256)]], Field(max_length=32)] = (
+        Field(default_factory=dict)
+    )
+    sandbox: SandboxSpec = Field(default_factory=SandboxSpec)
     timeouts: TimeoutSpec = TimeoutSpec()
     detach: bool = False
 

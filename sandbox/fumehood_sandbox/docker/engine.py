@@ -57,7 +57,8 @@ class DockerEngine:
             volumes = tuple(
                 posixpath.normpath(f"/./{path}") for path in config.get("Volumes") or ()
             )
-            return Image(found["Id"], volumes, default_image.LABEL in (config.get("Labels") or ()))
+            resolves_localhost = (config.get("Labels") or {}).get(default_image.LABEL) == "true"
+            return Image(found["Id"], volumes, resolves_localhost)
 
         loop = asyncio.get_running_loop()
         return await self._ask(find)

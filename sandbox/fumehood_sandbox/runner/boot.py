@@ -43,6 +43,7 @@ def become_main(script: str, directory: str) -> "dict[str, object]":
     vars(main).update(__file__=script, __cached__=None, __loader__=loader, __annotations__={})
     vars(main).update(__builtins__=sys.modules["builtins"])
     sys.argv[:], sys.orig_argv = [script], [sys.executable, script]
+    sys.modules.pop("linecache", None)  # from Python 3.13 on, `-c` imports it
     if sys.path[0] == "":
         sys.path[0] = directory
     return vars(main)

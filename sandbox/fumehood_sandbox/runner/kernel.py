@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import _ctypes
 import os
-import select
 import sys
 
 from . import wire
@@ -34,11 +33,6 @@ def set_dumpable(dumpable: bool) -> None:
 def widen_pipe(descriptor: int) -> None:
     """Fewer turns between the processes at its two ends move a workspace sooner."""
     _libc("fcntl", descriptor, _F_SETPIPE_SZ, 1 << 20)
-
-
-def stays_quiet(descriptor: int, seconds: float) -> bool:
-    """Warming up pays only in a container that waits. Under load, none does."""
-    return not select.select([descriptor], [], [], seconds)[0]
 
 
 def prefault() -> None:

@@ -16,8 +16,6 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any, NoReturn
 
-_IDLE_SECONDS = 0.1
-
 
 def serve(compiled: Any, forget_runner: Callable[[], None]) -> tuple[str, ...]:
     """Returns only in a worker, with the script that it is to run."""
@@ -38,10 +36,6 @@ def _answer(compiled: Any, forget_runner: Callable[[], None]) -> NoReturn:
     worker = Worker(forget_runner)
     link.send(wire.FACTS, wire.fields(*(part for fact in kernel.facts().items() for part in fact)))
     link.flush()
-    if kernel.stays_quiet(0, _IDLE_SECONDS):
-        kernel.prefault()
-        import hashlib  # noqa: F401 - the tree needs it as soon as a call has touched a file
-
     while True:
         kind, payload = link.receive()
         if kind == wire.SEED:
@@ -56,6 +50,10 @@ def _answer(compiled: Any, forget_runner: Callable[[], None]) -> NoReturn:
             link.send(wire.DONE)
         elif kind == wire.PREPARE:
             worker = Worker(forget_runner)
+        elif kind == wire.WARM_UP:
+            worker.warm_up()
+            __import__("hashlib")  # the tree needs it as soon as a call has touched a file
+            kernel.prefault()
         elif kind == wire.COMPILED:
             link.send(wire.BYTECODE, marshal.dumps(compiled))
         link.flush()

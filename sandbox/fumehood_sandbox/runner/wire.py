@@ -22,6 +22,7 @@ CALL = 2  # (action, arguments, stdin, environment), then a byte: 1 to report wh
 STOP = 3  # end the call's processes now
 PREPARE = 4  # another call may follow
 COMPILED = 5  # send back the runner's own bytecode, to spare later containers the compiling
+WARM_UP = 6  # no call is waiting, so there is time to make the first one quicker
 
 # From the runner.
 FACTS = 16  # name, value, name, value, ...

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 else:
     import _signal as signal
 
-_IDLE_SECONDS = 0.05
+_WARM_UP, _BEGIN = b"w", b"b"
 
 
 class RunScript(BaseException):
@@ -36,10 +36,13 @@ class Worker:
         for descriptor in (call, stdout, stderr):
             os.close(descriptor)
 
+    def warm_up(self) -> None:
+        os.write(self._call, _WARM_UP)
+
     def begin(self, call: bytearray) -> None:
         try:
             with open(self._call, "wb") as pipe:
-                pipe.write(call)
+                pipe.writelines((_BEGIN, call))
         except BrokenPipeError:
             pass  # the worker is dead, and its exit is reported like any other
 
@@ -60,7 +63,7 @@ def _leave_runner(*standard: int) -> None:
 
 def _work() -> tuple[str, str]:
     stdin = os.memfd_create("stdin")  # a file, so no size of input can fill a pipe and block
-    if kernel.stays_quiet(0, _IDLE_SECONDS):
+    while os.read(0, 1) == _WARM_UP:
         compile("print(1)", "", "exec")  # the compiler sets itself up on first use
         kernel.prefault()
     with open(0, "rb", buffering=0, closefd=False) as pipe:
