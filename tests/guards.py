@@ -29,7 +29,12 @@ GUARDS = [
     (S + "runner/main.py", "kernel.set_dumpable(False)", "pass", "cannot_reach_the_runner"),
     (S + "runner/supervisor.py", "while _kill_all():", "while False:", "does_not_hold_the_call"),
     (S + "docker/create.py", "covered_volumes | ", "", "an_image_cannot_loosen"),
-    (S + "runner/boot.py", " and not os.access(entry, os.W_OK)", "", "an_image_cannot_loosen"),
+    (
+        S + "runner/boot.py",
+        " and os.statvfs(entry).f_flag & os.ST_RDONLY",
+        "",
+        "an_image_cannot_loosen",
+    ),
     (S + "runner/tree.py", "status.st_atime_ns", "0", "quiet_change_is_not_missed"),
     (S + "workspace.py", "check_entry(path, entry)", "pass", "no_runner_would_send"),
     (G + "api/guard.py", "not is_ours and not self._serves_tls", "False", "another_site"),

@@ -21,6 +21,11 @@ def keep_ends(text: str, length: int) -> str:
     return f"{text[:half]}\n[... the middle is left out ...]\n{text[len(text) - half :]}"
 
 
+def well_formed(text: str) -> str:
+    """JSON can carry half of a surrogate pair, which UTF-8 cannot. Halves that meet are joined."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
 def printable(text: str, keep: str = "") -> str:
     """Control characters, escape sequences and bidirectional marks become visible text."""
     if text.isprintable():

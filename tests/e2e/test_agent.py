@@ -172,6 +172,11 @@ def test_a_request_is_retried_until_the_caller_has_heard_some_of_it(agent, model
     assert len(model.requests) == 1
 
 
+def test_a_character_split_between_chunks_is_whole_in_the_answer(agent, model):
+    model.play([delta(content="\ud83d"), delta(content="\ude00 \ud83d"), delta("stop")])
+    assert agent.run(TASK)["final"] == "😀 \ufffd"
+
+
 def test_running_out_of_steps_is_an_error(agent, model):
     agent.configure(model__max_steps=2)
     model.play(*[call("file_list")] * 3)

@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+import socket
 import ssl
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
@@ -96,6 +97,12 @@ def test_a_body_past_the_limit_gets_413(gateway, is_chunked):
     chunks = [b" " * 2**20] * 33
     response = gateway.http.post("/run", content=iter(chunks) if is_chunked else b"".join(chunks))
     assert (response.status_code, response.json()["error"]["code"]) == (413, "too_large")
+
+
+def test_headers_without_end_are_cut_off(gateway):
+    with socket.create_connection(("127.0.0.1", gateway.http.base_url.port), 60) as connection:
+        connection.sendall(b"GET /healthz HTTP/1.1\r\nX: " + b"a" * 70_000)
+        assert connection.recv(100).startswith(b"HTTP/1.1 400")
 
 
 def test_every_route_needs_a_key_and_the_right_role(gateway):

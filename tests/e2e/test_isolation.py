@@ -1,11 +1,13 @@
 """Tool code runs only in a container, and a container never serves two tasks."""
 
 import json
+import shutil
 import socket
+from pathlib import Path
 
 import pytest
 
-from tests.harness.gateway import python, shell
+from tests.harness.gateway import calls, python, shell
 
 
 def test_there_is_no_network(gateway):
@@ -64,15 +66,25 @@ def test_an_image_cannot_loosen_the_profile(start_gateway, engine_api):
     changes += ["LABEL fumehood.resolves-localhost=false"]  # like any image but the default
     image = engine_api.commit(base, changes=changes)["Id"]
     engine_api.remove_container(base)
-    gateway = start_gateway(sandbox__images__default=image)
+    gateway = start_gateway(sandbox__images__default=image, sandbox__pool_max=0)
     files = {"hashlib.py": "raise SystemExit('the runner imported from the workspace')"}
     result = gateway.result(
         shell("id -u; pwd; grep -c ^127.0.0.1 /etc/hosts; touch ok /var/tmp/x", files=files)
+    )
+    shutil.copytree(
+        Path(__file__).parents[2] / "examples/add/plugins",
+        gateway.data / "plugins",
+        dirs_exist_ok=True,
+    )
+    gateway.allow("add")
+    plugin = gateway.result(
+        calls(("add", {"a": 1, "b": 2}), files={"json.py": "raise SystemExit(9)"})
     )
     gateway.stop()
     engine_api.remove_image(image, force=True)
     assert result["stdout"] == "65534\n/workspace\n2\n"
     assert "Read-only file system" in result["stderr"]
+    assert plugin["result"] == "3"
     assert gateway.records("call.finished")[0]["image"] == image
 
 

@@ -1,9 +1,11 @@
 """One request to the model: on record, streamed, timed, and retried where that is safe."""
 
 import asyncio
+import json
 import re
 import time
 from contextlib import aclosing
+from dataclasses import asdict
 
 from ..errors import GatewayError
 from ..models import (
@@ -17,7 +19,7 @@ from ..models import (
     Turn,
 )
 from ..tasks.task import Task
-from ..text import clip
+from ..text import clip, well_formed
 from .conversation import Conversation
 
 _RETRY_SECONDS = (0.5, 2, 5)
@@ -41,12 +43,13 @@ async def ask_model(
             return await exchange.run(provider, request)
         except ModelError as error:
             wait = None if exchange.has_spoken else next(waits, None)
-            if wait and _TOO_LONG.search(str(error)):
+            if wait and not error.may_pass and _TOO_LONG.search(str(error)):
                 conversation.tighten()
             elif wait and error.may_pass and max(wait, error.retry_after) < task.deadline.remaining:
                 await asyncio.sleep(max(wait, error.retry_after))
             else:
-                raise GatewayError("model_error", _without_key(str(error), config)) from None
+                message = _without_key(str(error), config)
+                raise GatewayError("model_error", well_formed(message)) from None
 
 
 class _Exchange:
@@ -85,11 +88,12 @@ class _Exchange:
             ):
                 async for delta in deltas:
                     if isinstance(delta, Turn):
-                        return delta
+                        return _mended(delta)
                     if isinstance(delta, Token | Thought):
                         self.has_spoken = True
                         task.tell(
-                            "token" if isinstance(delta, Token) else "thought", {"text": delta.text}
+                            "token" if isinstance(delta, Token) else "thought",
+                            {"text": well_formed(delta.text)},
                         )
                     characters += _PIECE_OVERHEAD + (
                         delta if isinstance(delta, int) else len(delta.text)
@@ -112,6 +116,10 @@ class _Exchange:
             usage["input_tokens"] = usage.get("input_tokens", 0) + turn.input_tokens
             usage["output_tokens"] = usage.get("output_tokens", 0) + turn.output_tokens
             usage["total_tokens"] = usage["input_tokens"] + usage["output_tokens"]
+
+
+def _mended(turn: Turn) -> Turn:
+    return Turn(**json.loads(well_formed(json.dumps(asdict(turn), ensure_ascii=False))))
 
 
 def _without_key(message: str, config: ProviderConfig) -> str:

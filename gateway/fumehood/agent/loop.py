@@ -66,7 +66,7 @@ def _read(call_id: str, asked: ModelCall) -> Call:
         if not isinstance(arguments, dict | None):
             raise ValueError("it is not an object")
     except ValueError as error:
-        shown = {"unreadable": text.encode(errors="replace").decode()}
+        shown = {"unreadable": text}
         return Call(call_id, name, shown, f"they must be a JSON object: {clip(str(error), 200)}")
     return Call(call_id, name, arguments or {})
 

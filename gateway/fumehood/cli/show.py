@@ -45,6 +45,7 @@ def cell(value: object) -> str:
 
 def save(path: Path, chunks: Iterable[bytes]) -> None:
     """A private file, which appears only once it is whole."""
+    path.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.NamedTemporaryFile(
         dir=path.parent, prefix=f".{path.name}.", delete=False
     ) as draft:

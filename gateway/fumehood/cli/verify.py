@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from . import exits, show
+from .connect import remote
 from .options import DataDirOption, data_directory
 
 if TYPE_CHECKING:
@@ -32,6 +33,10 @@ def verify(
     import fumehood_audit as audit
     from fumehood_audit.bundle import verify_bundle
 
+    if not place and remote():
+        raise typer.BadParameter(
+            "verifying is offline; give a copy of that gateway's log, or a bundle"
+        )
     place = place or data_directory(data_dir).audit
     if audit.log_exists(place / "audit"):
         place /= "audit"

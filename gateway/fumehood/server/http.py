@@ -10,6 +10,7 @@ import uvicorn
 
 from ..api.app import create_app
 from ..gateway import Gateway
+from .protocol import BoundedProtocol
 
 _DRAIN_SECONDS = 20
 
@@ -31,7 +32,7 @@ async def serving(
     for listener, tls in listeners.items():
         config = uvicorn.Config(
             app,
-            http="httptools",
+            http=BoundedProtocol,
             ws="none",
             lifespan="off",
             log_config=None,

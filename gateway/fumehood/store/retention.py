@@ -71,7 +71,9 @@ def _spare(
 ) -> None:
     def get(digest: str) -> bytes:
         query = "SELECT data FROM contents WHERE key = ? AND digest = ?"
-        return bytes(sql.execute(query, (key, digest)).fetchone()[0])
+        row = sql.execute(query, (key, digest)).fetchone()
+        # An expired upload that a task named during the last pass has lost its pages.
+        return bytes(row[0]) if row else b"[]"
 
     seen = set()
     for key, root in roots:

@@ -105,7 +105,7 @@ class Attempt:
 
     def _store(self, capture: Capture, kept: bytes) -> dict[str, object]:
         fields = {"sha256": sha256(kept).hexdigest(), "bytes": capture.total, "stored": False}
-        with suppress(sqlite3.OperationalError):
+        with suppress(sqlite3.Error):
             self._task.contents.put(kept)
             self._task.contents.flush()
             del fields["stored"]

@@ -112,6 +112,7 @@ async def _end(task: Task, status: TaskStatus, content: str, error: GatewayError
         task.services.tasks.finish(
             task.row, events, ending["status"], task.workspace_digest, is_on_record
         )
-    except sqlite3.OperationalError as cause:
+    except sqlite3.Error as cause:
         _log.error("a task's result was not stored", task_id=task.id, error=str(cause))
-    task.feed.publish(last)
+    finally:
+        task.feed.publish(last)

@@ -40,7 +40,7 @@ def perform(action: str, arguments: Any, environment: dict[str, str]) -> tuple[s
         host, files = arguments
         for name, content in files.items():
             _save(f"plugin/{name}", content)
-        return _save("host.py", host), _SCRIPTS
+        return _save("host.py", host), ""
     try:
         _FILE_TOOLS[action](arguments)
     except OSError as error:

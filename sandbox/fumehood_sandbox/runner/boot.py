@@ -14,9 +14,18 @@ def read(size: int) -> bytes:
     return data
 
 
+def keep_read_only_path() -> None:
+    """An image's PYTHONPATH may name a folder that tool code can write, or can make later."""
+    sys.path[:] = [
+        entry
+        for entry in sys.path
+        if os.path.exists(entry) and os.statvfs(entry).f_flag & os.ST_RDONLY
+    ]
+
+
 def run_runner() -> "list[str]":
     path, modules = sys.path[:], set(sys.modules)
-    sys.path[:] = [entry for entry in path if entry and not os.access(entry, os.W_OK)]
+    keep_read_only_path()
     package = sys.modules["runner"] = type(sys)("runner")
     compiled = []
     for name, code in marshal.loads(read(int.from_bytes(read(4), "big"))):  # noqa: S302
@@ -37,14 +46,19 @@ def run_runner() -> "list[str]":
 
 
 def become_main(script: str, directory: str) -> "dict[str, object]":
-    """Leave the interpreter as `python SCRIPT` would, were the script in `directory`."""
+    """Leave the interpreter as `python SCRIPT` would, were the script in `directory`.
+
+    With no directory the script is ours, and may import nothing that tool code could have written.
+    """
     main = sys.modules["__main__"] = type(sys)("__main__")
     loader = sys.modules["_frozen_importlib_external"].SourceFileLoader("__main__", script)
     vars(main).update(__file__=script, __cached__=None, __loader__=loader, __annotations__={})
     vars(main).update(__builtins__=sys.modules["builtins"])
     sys.argv[:], sys.orig_argv = [script], [sys.executable, script]
     sys.modules.pop("linecache", None)  # from Python 3.13 on, `-c` imports it
-    if sys.path[0] == "":
+    if not directory:
+        keep_read_only_path()
+    elif sys.path[0] == "":
         sys.path[0] = directory
     return vars(main)
 
