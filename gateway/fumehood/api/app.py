@@ -4,6 +4,7 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
+from starlette.routing import Route
 
 from .. import __version__
 from ..errors import GatewayError
@@ -27,6 +28,9 @@ def create_app(gateway: Gateway, serves_tls: bool) -> FastAPI:
     )
     for module in (tasks, workspaces, audit, admin, status):
         app.include_router(module.router, responses=openapi.ERRORS)
+    # These take no parameter from FastAPI, so they skip its routing. It still describes them.
+    for path, endpoint in {"/run": tasks.run, "/stream": tasks.stream}.items():
+        app.router.routes.insert(0, Route(path, endpoint, methods=["POST"]))
     app.add_middleware(Guard, gateway, serves_tls)
     app.openapi = cache(lambda: openapi.describe(app))  # type: ignore[method-assign]
     return app

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import secrets
+import sqlite3
 from collections.abc import Callable
 from dataclasses import dataclass
 from hashlib import sha256
@@ -11,6 +12,7 @@ import structlog
 
 from ..clock import timestamp
 from ..errors import GatewayError
+from ..faults import translate
 from ..identity import Caller
 from ..services import Services
 from ..store.contents import Contents
@@ -140,18 +142,27 @@ class TaskService:
         if self._services.keys.get(caller.key).revoked:  # while the body was on its way
             raise GatewayError("unauthenticated", "the key was revoked")
 
+    def _add_row(self, run: Run) -> None:
+        try:
+            self._services.tasks.add(run.task.row)
+        except sqlite3.Error as error:
+            run.cancel(translate(error))
+
     def _start(self, task: Task, body_bytes: int) -> Submission:
         key, queue, weight = task.caller.key, self._services.queue, 1 + (body_bytes >> 20)
         queue.admit(key, weight)
         try:
             fields = describe_start(task)
-            self._services.tasks.add(task.row)
+            if task.row.idempotency_key:  # a repeat must find it from this moment on
+                self._services.tasks.add(task.row)
         except BaseException:
             queue.dismiss(key, weight)
             raise
         run = self._runs[task.id] = Run(task, self._sessions.hold(key, task.spec.session_id))
         # Appended before the run's first step, and committed together with what that appends.
         task.record("task.started", **fields)
+        if not task.row.idempotency_key:  # while that commit waits for the disk
+            asyncio.get_running_loop().call_soon(self._add_row, run)
 
         def forget(_: object) -> None:
             del self._runs[task.id]
