@@ -1,6 +1,6 @@
 import sys
 
-from . import agent, audit, calls, workspaces
+from . import agent, audit, calls, egress, workspaces
 
 BENCHMARKS = {
     "peers": calls.beside_peers,
@@ -9,6 +9,7 @@ BENCHMARKS = {
     "workspaces": workspaces.one_file_changed,
     "first-token": agent.first_token,
     "audit": audit.at_a_million,
+    "egress": egress.through_the_proxy,
 }
 
 if unknown := set(sys.argv[1:]) - BENCHMARKS.keys():

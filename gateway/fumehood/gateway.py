@@ -13,10 +13,12 @@ import structlog
 from fumehood_audit import GATEWAY, LogUnavailableError
 from fumehood_sandbox import Launcher, Pool, Progress
 from fumehood_sandbox.docker import DockerEngine
-from fumehood_secrets import KeySources, Vault
+from fumehood_secrets import KeySources
 
 from . import __version__
 from .admin import ConfigurationAdmin, KeyAdmin, Ledger, SecretAdmin
+from .approvals.desk import Desk
+from .approvals.webhook import Webhook
 from .audit.auditor import Auditor
 from .audit.destinations import to_collector, to_syslog
 from .audit.forwarder import Forwarder
@@ -24,6 +26,7 @@ from .audit.policy_review import PolicyReview
 from .audit.reader import Reader
 from .backup.create import create_backup
 from .datadir import DataDir, config_directory
+from .egress.dialer import Dialer
 from .faults import translate
 from .identity import Caller, Keys
 from .identity.authenticator import Authenticator
@@ -55,10 +58,8 @@ _log = structlog.get_logger()
 class Gateway:
     """All that an interface may use."""
 
-    def __init__(
-        self, datadir: DataDir, services: Services, vault: Vault, sources: KeySources
-    ) -> None:
-        ledger = Ledger(services.log)
+    def __init__(self, datadir: DataDir, services: Services, sources: KeySources) -> None:
+        ledger, vault = Ledger(services.log), services.vault
         self.services = services
         self.failures = Failures(services.log)
         self.authenticator = Authenticator(services.keys, self.failures)
@@ -150,8 +151,11 @@ async def open_gateway(datadir: DataDir, say: Say) -> AsyncIterator[Gateway]:
             queue=Queue(settings),
             pool=pool,
             models=Models(settings, vault, datadir.root),
+            vault=vault,
+            dialer=Dialer(settings, vault),
+            approvals=Desk(log, settings, Webhook(settings, vault).announce),
         )
-        gateway = Gateway(datadir, services, vault, sources)
+        gateway = Gateway(datadir, services, sources)
         stack.push_async_callback(gateway.reader.close)
         for forwarder in gateway.forwarders:
             stack.push_async_callback(forwarder.close)

@@ -2,7 +2,10 @@ from dataclasses import dataclass
 
 from fumehood_audit import Log
 from fumehood_sandbox import Pool
+from fumehood_secrets import Vault
 
+from .approvals.desk import Desk
+from .egress.dialer import Dialer
 from .identity import Keys
 from .models import Models
 from .rules import Rules
@@ -27,3 +30,6 @@ class Services:
     queue: Queue
     pool: Pool
     models: Models
+    vault: Vault
+    dialer: Dialer
+    approvals: Desk

@@ -1,6 +1,7 @@
 """fumehood's sandbox: throwaway containers, and the workspaces that pass through them."""
 
 from .call import Outcome, Work
+from .connections import Door
 from .container import Container
 from .engine import Engine, Progress
 from .errors import ChannelError, EngineError, ProfileError, SandboxError, WorkspaceError
@@ -17,6 +18,7 @@ __all__ = [
     "ChannelError",
     "Container",
     "Contents",
+    "Door",
     "Engine",
     "EngineError",
     "Entry",

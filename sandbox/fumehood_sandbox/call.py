@@ -9,7 +9,9 @@ from .sources import runner_source
 from .transfer import Skipped
 from .workspace import Workspace
 
-Action = Literal["exec", "shell", "python", "plugin", "file_read", "file_write", "file_list"]
+Action = Literal[
+    "exec", "shell", "python", "plugin", "fetch", "file_read", "file_write", "file_list"
+]
 Status = Literal["ok", "error", "timeout", "out_of_memory"]
 
 
@@ -28,6 +30,10 @@ class Work:
     ) -> "Work":
         call = json.dumps({"module": module, "function": function, "arguments": arguments})
         return cls("plugin", (runner_source("plugin_host").encode(), dict(files)), call.encode())
+
+    @classmethod
+    def fetch(cls, request: Mapping[str, object]) -> "Work":
+        return cls("fetch", (runner_source("fetch").encode(), {}), json.dumps(request).encode())
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,6 +7,7 @@ from typing import Any
 from .engine import Started
 from .errors import ChannelError
 from .runner import wire
+from .runner.tunnels import MAX_OPEN, WINDOW
 
 _MARSHAL_VERSION = 4  # read by every Python that the runner supports
 
@@ -23,6 +24,11 @@ class Channel:
     @property
     def is_closed(self) -> bool:
         return self._started.reader.at_eof() or self._started.writer.is_closing()
+
+    @property
+    def is_clogged(self) -> bool:
+        """More is unread than all the windows allow, so the runner is not keeping count."""
+        return self._started.writer.transport.get_write_buffer_size() > 2 * MAX_OPEN * WINDOW
 
     def write(self, data: bytes) -> None:
         if not self.is_closed:  # which the next `receive` reports

@@ -1,11 +1,12 @@
 """A started container whose profile is proved, and the running of a call in it."""
 
 import asyncio
-from contextlib import suppress
+from contextlib import closing, suppress
 
 from . import transfer
 from .call import Outcome, Status, Work
 from .channel import Channel, encode, unexpected
+from .connections import Connections, Door
 from .engine import Engine
 from .errors import ChannelError, EngineError
 from .output import Output
@@ -53,6 +54,7 @@ class Container:
         output: Output,
         timeout: float,
         keep_changes: bool = True,
+        door: Door | None = None,
     ) -> Outcome:
         """Raises `ChannelError` if the container is lost. The work may then have been done."""
         self.is_quiet = False
@@ -60,9 +62,11 @@ class Container:
             if self._holds is not workspace:
                 async with asyncio.timeout(_TRANSFER_SECONDS):
                     await transfer.seed(self._channel, workspace, contents)
-            call = (work.action, work.arguments, work.stdin, dict(work.environment))
-            self._channel.send(wire.CALL, encode(call) + bytes([keep_changes]))
-            ending, timed_out = await self._wait(output, timeout)
+            environment = {**work.environment, **(door.environment if door else {})}
+            call = (work.action, work.arguments, work.stdin, environment, door and door.trust)
+            self._channel.send(wire.CALL, encode(call) + bytes([bool(door), keep_changes]))
+            with closing(Connections(self._channel, door)) as connections:
+                ending, timed_out = await self._wait(output, connections, timeout)
             if ending is None:
                 reason = f"{_overran(timeout)}, and its file changes could not be collected"
                 return Outcome("timeout", workspace, reason=reason)
@@ -89,23 +93,26 @@ class Container:
         await self._engine.remove(self.id)
 
     async def _wait(
-        self, output: Output, timeout: float
+        self, output: Output, connections: Connections, timeout: float
     ) -> tuple[tuple[int, list[str]] | None, bool]:
         """The clock is kept here: nothing inside the container is relied on to stop in time."""
         with suppress(TimeoutError):
             async with asyncio.timeout(timeout):
-                return await self._relay(output), False
+                return await self._relay(output, connections), False
         self._channel.send(wire.STOP)
         with suppress(TimeoutError):
             async with asyncio.timeout(_STOP_SECONDS):
-                return await self._relay(output), True
+                return await self._relay(output, connections), True
         return None, True
 
-    async def _relay(self, output: Output) -> tuple[int, list[str]]:
+    async def _relay(self, output: Output, connections: Connections) -> tuple[int, list[str]]:
         while True:
             kind, payload = await self._channel.receive()
             if kind in (wire.STDOUT, wire.STDERR):
                 await output.add("stdout" if kind == wire.STDOUT else "stderr", payload)
+                continue
+            if kind in wire.TUNNELS:
+                connections.receive(kind, payload)
                 continue
             code, *limits = payload[:200].decode("ascii", "replace").split("\0")
             if kind != wire.EXIT or not code.isdigit() or not _LIMITS.issuperset(limits):

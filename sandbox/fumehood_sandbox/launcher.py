@@ -19,6 +19,8 @@ _MODULES = (
     "file_tools",
     "actions",
     "worker",
+    "tunnels",
+    "relay",
     "supervisor",
     "tree",
     "main",

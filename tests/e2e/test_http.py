@@ -71,7 +71,7 @@ def test_a_quiet_stream_has_heartbeats(gateway):
         (f'{{{CALL}, "detach": "yes"}}', "detach"),
         (f'{{{CALL}, "timeouts": {{"tool_ms": 1000000000000}}}}', "limits.timeout_ms"),
         (f'{{{CALL}, "env": {{"A=B": ""}}}}', "env"),
-        (f'{{{CALL}, "secrets": ["TOKEN"]}}', "secrets"),
+        (f'{{{CALL}, "sandbox": {{"http_allowlist": ["a/b"]}}}}', "not a host"),
         (f'{{{CALL}, "artifacts": ["../x"]}}', "outside /workspace"),
         ('{"input": "x", "tools": ["pyton"]}', "did you mean python?"),
         ('{"calls": [{"name": "python"}], "tools": ["python"]}', "code: Field required"),

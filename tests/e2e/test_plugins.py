@@ -101,4 +101,4 @@ def test_a_handler_imports_nothing_that_the_task_wrote(host, plugin):
 )
 def test_tools_are_listed_in_the_models_shapes(host, plugin, shape, schema_of):
     tools = host.http.get("/v1/tools", params={"format": shape}).json()["tools"]
-    assert (len(tools), schema_of(tools[-1])["required"]) == (7, ["a", "b"])
+    assert (len(tools), schema_of(tools[-1])["required"]) == (8, ["a", "b"])

@@ -64,11 +64,6 @@ def test_a_deleted_policy_denies_and_does_not_come_back(start_gateway):
     assert "No such file" in assert_denied(gateway.start(), python("pass"))
 
 
-def test_a_rule_that_wants_approval_runs_nothing(gateway):
-    with gateway.policy('@approval("look") permit (principal, action, resource);'):
-        assert "approval" in assert_denied(gateway, python("pass"))
-
-
 def test_a_rule_can_see_the_tasks_variables(gateway):
     with gateway.policy("permit (principal, action, resource) when { context.env.isEmpty() };"):
         gateway.run(python("pass"))

@@ -131,6 +131,7 @@ def test_a_command_line_keeps_order_and_boundaries(argv, verdict):
         (f"{ALL}permit (\n  principal,\n  action resource\n);", "4: unexpected token `resource`"),
         (f"{ALL}{ALL[:-2]}", "2: unexpected end; does the rule lack its `;`?"),
         ("forbid (principal == ?principal, action, resource);", "1: a rule cannot have a slot"),
+        ('forbid (principal, action, resource == Host::"A.test");', "1: `A.test` matches nothing"),
         (f'@id("a") {ALL}@id("a") {ALL}', "2: two rules are called a"),
         (when("python", "(" * 100_000), "1: a rule nests 64 deep"),
         (when("python", "if true then " * 100_000), "1: a rule nests 64 deep"),

@@ -17,6 +17,8 @@ _PRODUCT = {"name": "fumehood", "vendor_name": "fumehood"}
 _KINDS = {
     "call.decided": (_API_ACTIVITY, 1),
     "call.finished": (_API_ACTIVITY, 3),
+    "request.decided": (_API_ACTIVITY, 1),
+    "request.finished": (_API_ACTIVITY, 3),
     "task.started": (_API_ACTIVITY, 1),
     "task.finished": (_API_ACTIVITY, 3),
     "workspace.uploaded": (_API_ACTIVITY, 1),
@@ -57,7 +59,7 @@ def event(entry: Entry) -> Json:
     name = record["event"]
     class_uid, activity = _KINDS.get(name, (_API_ACTIVITY, _OTHER))
     outcome = record.get("decision") or record.get("status") or "ok"
-    has_failed = name in _FAILURES or outcome not in ("allow", "ok", "completed")
+    has_failed = name in _FAILURES or outcome not in ("allow", "approval", "ok", "completed")
     is_notable = outcome == "deny" or name in (*_FAILURES, "log.repaired", "log.set_aside")
     metadata = {"version": VERSION, "product": _PRODUCT, "sequence": entry.seq, "event_code": name}
     fields = {

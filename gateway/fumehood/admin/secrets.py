@@ -6,6 +6,7 @@ from pydantic import Field
 from fumehood_secrets import KeySources, MasterKey, Secret, SecretsError, Vault
 
 from ..clock import timestamp
+from ..egress.hosts import Hosts
 from ..errors import GatewayError
 from ..identity import Caller
 from ..parsing import Strict
@@ -13,12 +14,11 @@ from ..text import clip, nearest
 from .ledger import Ledger
 
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]{0,127}")
-_Host = Annotated[str, Field(pattern=r"^(\*\.)?[A-Za-z0-9_.:\[\]-]{1,260}$")]
 
 
 class NewSecret(Strict):
     value: Annotated[str, Field(min_length=1, max_length=65536, repr=False)]
-    hosts: Annotated[list[_Host], Field(max_length=64)] = []
+    hosts: Hosts = []
     header: Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,64}$")] = "Authorization"
 
 

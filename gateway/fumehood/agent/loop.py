@@ -67,7 +67,9 @@ def _read(call_id: str, asked: ModelCall) -> Call:
             raise ValueError("it is not an object")
     except ValueError as error:
         shown = {"unreadable": text}
-        return Call(call_id, name, shown, f"they must be a JSON object: {clip(str(error), 200)}")
+        return Call(
+            call_id, name, shown, unreadable=f"they must be a JSON object: {clip(str(error), 200)}"
+        )
     return Call(call_id, name, arguments or {})
 
 

@@ -9,7 +9,7 @@ from starlette.routing import Route
 from .. import __version__
 from ..errors import GatewayError
 from ..gateway import Gateway
-from . import admin, audit, openapi, status, tasks, workspaces
+from . import admin, approvals, audit, openapi, status, tasks, workspaces
 from .guard import DOCS_ASSETS, Guard
 from .replies import error_reply
 
@@ -26,7 +26,7 @@ def create_app(gateway: Gateway, serves_tls: bool) -> FastAPI:
         telemetry={"auto_configure": False, "tracing": False, "metrics": False, "logs": False},
         exception_handlers={HTTPException: _no_route, RequestValidationError: _bad_parameter},
     )
-    for module in (tasks, workspaces, audit, admin, status):
+    for module in (tasks, workspaces, approvals, audit, admin, status):
         app.include_router(module.router, responses=openapi.ERRORS)
     # These take no parameter from FastAPI, so they skip its routing. It still describes them.
     for path, endpoint in {"/run": tasks.run, "/stream": tasks.stream}.items():

@@ -10,9 +10,8 @@ from fumehood_audit.exports import ocsf, syslog
 from fumehood_secrets import Vault
 
 from ..clock import timestamp
+from ..outbound import post
 from ..settings.model import AuditSettings
-
-_COLLECTOR_SECONDS = 30
 
 Send = Callable[[AuditSettings, list[Entry], Checkpoint | None], None]
 
@@ -22,33 +21,17 @@ def to_syslog(settings: AuditSettings, entries: list[Entry], checkpoint: Checkpo
     frames = [syslog.frame(e.parse()["time"], "record", _render(settings, e)) for e in entries]
     if checkpoint:
         frames.append(syslog.frame(timestamp(), "checkpoint", _note(checkpoint)))
-    tls = _trust(settings) if url.scheme == "tls" else None
+    tls = ssl.create_default_context(cafile=settings.ca_file) if url.scheme == "tls" else None
     syslog.send(str(url.hostname), url.port or (6514 if tls else 514), tls, frames)
 
 
 def to_collector(
     vault: Vault, settings: AuditSettings, entries: list[Entry], checkpoint: Checkpoint | None
 ) -> None:
-    import httpx2
-
-    url, headers = str(settings.collector_url), {"Content-Type": "application/x-ndjson"}
-    if name := settings.collector_secret:
-        secret = vault.secrets.get(name)
-        if not secret or not secret.may_go_to(urlsplit(url).hostname) or not secret.fits_a_header:
-            raise OSError(
-                f"the secret {name} is not set, not for this host, or not fit for a header"
-            )
-        headers[secret.header] = secret.value
-    lines = [_render(settings, entry) for entry in entries] + (
-        [_note(checkpoint)] if checkpoint else []
-    )
-    options = {"headers": headers, "verify": _trust(settings), "timeout": _COLLECTOR_SECONDS}
-    try:
-        with httpx2.stream("POST", url, content=b"\n".join([*lines, b""]), **options) as response:  # type: ignore[arg-type]
-            if not response.is_success:
-                raise OSError(f"the collector answered {response.status_code}")
-    except httpx2.HTTPError as error:
-        raise OSError(f"{type(error).__name__}: {error}") from None
+    lines = [_render(settings, entry) for entry in entries]
+    body = b"\n".join([*lines, *([_note(checkpoint)] if checkpoint else []), b""])
+    url, secret = str(settings.collector_url), settings.collector_secret
+    post(url, "application/x-ndjson", body, vault, secret, settings.ca_file)
 
 
 def _render(settings: AuditSettings, entry: Entry) -> bytes:
@@ -57,7 +40,3 @@ def _render(settings: AuditSettings, entry: Entry) -> bytes:
 
 def _note(checkpoint: Checkpoint) -> bytes:
     return json.dumps({"checkpoint": checkpoint.note}).encode()
-
-
-def _trust(settings: AuditSettings) -> ssl.SSLContext:
-    return ssl.create_default_context(cafile=settings.ca_file)

@@ -3,9 +3,7 @@
 import asyncio
 import json
 import sqlite3
-import threading
 from collections.abc import Callable
-from concurrent.futures import Future
 from contextlib import suppress
 from hashlib import sha256
 from itertools import accumulate
@@ -17,6 +15,7 @@ from fumehood_audit import AuditError, Log
 from fumehood_audit.query import Query
 from fumehood_secrets import replace_file
 
+from ..outbound import in_daemon_thread
 from ..settings import SettingsFile
 from ..settings.model import AuditSettings
 from .destinations import Send
@@ -94,7 +93,7 @@ class Forwarder:
             cursor = {"version": 1, "url": url, "next": end}
             replace_file(self._cursor_path(url), json.dumps(cursor).encode())
 
-        await _in_daemon_thread(send)
+        await in_daemon_thread(send)
         return end < size
 
     def _read_cursor(self, url: str) -> int:
@@ -107,19 +106,3 @@ class Forwarder:
 
     def _cursor_path(self, url: str) -> Path:
         return self._cursors / sha256(f"{self._log.verifier} {url}".encode()).hexdigest()[:32]
-
-
-async def _in_daemon_thread(work: Callable[[], None]) -> None:
-    """An executor's thread, stuck on a silent collector, would keep the process from ending."""
-    outcome: Future[None] = Future()
-    outcome.set_running_or_notify_cancel()
-
-    def run() -> None:
-        try:
-            work()
-            outcome.set_result(None)
-        except Exception as error:  # noqa: BLE001 - it is raised in the loop
-            outcome.set_exception(error)
-
-    threading.Thread(target=run, daemon=True).start()
-    await asyncio.wrap_future(outcome)

@@ -69,7 +69,7 @@ class PolicyReview:
 
         def compare(record: Record, question: Question) -> None:
             decision = policy.decide(question)
-            if (decision.verdict == "allow") != (record["decision"] == "allow"):
+            if decision.verdict != record["decision"]:
                 counts["changed"] += 1
                 if len(changes) < _LISTED_CHANGES:
                     changes.append(

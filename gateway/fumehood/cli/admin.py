@@ -7,7 +7,7 @@ from .connect import connect
 from .options import data_directory
 
 
-def request(data_dir: Path | None, method: str, *parts: str, **body: object) -> dict[str, Any]:
+def request(data_dir: Path | None, method: str, /, *parts: str, **body: object) -> dict[str, Any]:
     with connect(data_directory(data_dir), "owner") as client:
         from fumehood_sdk import url_path
 

@@ -25,6 +25,8 @@ def ask(
     exclude: job.Exclude = None,
     artifact: job.Artifact = None,
     output: job.Output = Path("."),
+    allow_host: job.AllowHost = None,
+    secret: job.Secret = None,
     label: job.Label = None,
     image: job.Image = "default",
     timeout: job.Timeout = "10m",
@@ -40,7 +42,8 @@ def ask(
         "session_id": session,
         "artifacts": artifact or [],
         "labels": pairs(label, "--label"),
-        "sandbox": {"image": image},
+        "secrets": secret or [],
+        "sandbox": {"image": image, "http_allowlist": allow_host or []},
         "timeouts": {"total_ms": round(seconds(timeout) * 1000)},
     }
     with connect(data_directory(data_dir), "local") as client:

@@ -22,6 +22,8 @@ Exclude = Annotated[
 ]
 Artifact = Annotated[list[str] | None, typer.Option(metavar="GLOB", help="Bring these files back")]
 Output = Annotated[Path, typer.Option(metavar="DIR", file_okay=False, help="Where artifacts go")]
+AllowHost = Annotated[list[str] | None, typer.Option(metavar="HOST", help="Let it reach this")]
+Secret = Annotated[list[str] | None, typer.Option(metavar="NAME", help="Let it use this secret")]
 Env = Annotated[list[str] | None, typer.Option(metavar="K=V", help="Set a variable in the sandbox")]
 Label = Annotated[list[str] | None, typer.Option(metavar="K=V", help="Label the task's record")]
 Image = Annotated[str, typer.Option(metavar="NAME", help="One of sandbox.images")]
@@ -52,6 +54,9 @@ class Job:
         for event in client.stream(**self.task, upload=self._send_files(client)):
             if event.type == "progress":
                 show.say(event.data["text"])
+            if event.type == "approval_required":
+                command = f"fumehood approvals approve {event.data['approval_id']}"
+                show.complain(f"{event.data['reason']}. An approver can run: {command}")
             on_event(event)
             if event.type not in ("tool_output", "token", "thought"):
                 events.append((event.id, event.type, event.data))

@@ -10,7 +10,7 @@ import typer
 
 from .. import __version__
 from ..errors import GatewayError, StartError
-from . import audit, config, exits, keys, policy, secrets, show
+from . import approvals, audit, config, exits, keys, policy, secrets, show
 from .ask import ask
 from .backup import backup, restore
 from .doctor import doctor
@@ -21,7 +21,7 @@ app = group("Policy, a signed audit log and a throwaway container for every tool
 app.command(context_settings={"allow_interspersed_args": False})(run)
 for command in (ask, doctor, backup, restore):
     app.command()(command)
-for module in (keys, secrets, policy, audit, config):
+for module in (keys, secrets, policy, approvals, audit, config):
     app.add_typer(module.app, name=module.__name__.rpartition(".")[2])
 
 

@@ -39,17 +39,23 @@ def check(
 
 @app.command()
 def allow(
-    tool: Annotated[str, typer.Option(metavar="NAME")],
+    tool: Annotated[str | None, typer.Option(metavar="NAME")] = None,
+    host: Annotated[str | None, typer.Option(metavar="NAME", help="Requests to this host")] = None,
+    method: Annotated[str | None, typer.Option(metavar="WORD", help="With this method")] = None,
+    secret: Annotated[str | None, typer.Option(metavar="NAME", help="Use of this secret")] = None,
     key: Annotated[str | None, typer.Option(metavar="NAME", help="For this key")] = None,
     role: Annotated[str | None, typer.Option(metavar="NAME", help="Or all in this role")] = None,
     image: Annotated[str | None, typer.Option(metavar="NAME", help="Just in this image")] = None,
     scope: Annotated[str, typer.Option(help="With `task`, in either scope")] = "call",
-    path: Annotated[str | None, typer.Option(metavar="GLOB", help="For the file tools")] = None,
+    path: Annotated[
+        str | None, typer.Option(metavar="GLOB", help="For a file tool or a host")
+    ] = None,
     program: Annotated[str | None, typer.Option(metavar="NAME", help="For run_command")] = None,
     data_dir: DataDirOption = None,
 ) -> None:
-    """Add a rule that permits a tool, and print it."""
+    """Add a rule that permits a tool, a host or a secret, and print it."""
     permit = {"key": key, "role": role, "image": image, "path": path, "program": program}
+    permit |= {"host": host, "method": method, "secret": secret}
     print(
         request(data_dir, "POST", "policy", "allow", tool=tool, scope=scope, **permit)["rule"],
         end="",

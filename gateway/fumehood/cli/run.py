@@ -1,6 +1,7 @@
 """`fumehood run`."""
 
 import sys
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -18,6 +19,14 @@ def run(
     command: Annotated[list[str], typer.Argument(metavar="-- COMMAND...")],
     upload: job.Upload = None,
     exclude: job.Exclude = None,
+    setup: Annotated[
+        str | None,
+        typer.Option(
+            metavar="COMMAND", help="Runs first, in a shell, and alone gets hosts and secrets"
+        ),
+    ] = None,
+    allow_host: job.AllowHost = None,
+    secret: job.Secret = None,
     artifact: job.Artifact = None,
     output: job.Output = Path("."),
     env: job.Env = None,
@@ -39,34 +48,48 @@ def run(
     """
     arguments = {"argv": command} | ({"stdin": read_stdin("stdin")} if stdin else {})
     milliseconds = round(seconds(timeout) * 1000)
+    calls: list[dict[str, Any]] = [{"name": "run_command", "arguments": arguments}]
+    if setup:
+        offline: dict[str, Any] = calls[0] | {"http_allowlist": [], "secrets": []}
+        calls = [{"name": "shell_command", "arguments": {"command": setup}}, offline]
     task = {
-        "calls": [{"name": "run_command", "arguments": arguments}],
-        "tools": ["run_command"],
+        "calls": calls,
+        "tools": [call["name"] for call in calls],
+        "secrets": secret or [],
         "session_id": session,
         "artifacts": artifact or [],
         "env": pairs(env, "--env"),
         "labels": pairs(label, "--label"),
-        "sandbox": {"image": image, "memory_mb": memory, "cpus": cpus},
+        "sandbox": {
+            "image": image,
+            "memory_mb": memory,
+            "cpus": cpus,
+            "http_allowlist": allow_host or [],
+        },
         "timeouts": {"tool_ms": milliseconds, "total_ms": milliseconds},
     }
     with connect(data_directory(data_dir), "local") as client:
         body = job.Job(task, upload, exclude, output, receipt).run(
-            client, (lambda _: None) if wants_json else _relay
+            client, (lambda _: None) if wants_json else partial(_relay, f"call_{len(calls) - 1}")
         )
     if wants_json:
         show.as_json(body)
     raise typer.Exit(_conclude(body, keeps_files=bool(artifact or session)))
 
 
-def _relay(event: "Event") -> None:
+def _relay(main_call: str, event: "Event") -> None:
+    """What the set-up prints goes to stderr, so that stdout is the command's own."""
     if event.type == "tool_output":
-        stream = sys.stdout if event.data["stream"] == "stdout" else sys.stderr
+        is_stdout = (event.data["id"], event.data["stream"]) == (main_call, "stdout")
+        stream = sys.stdout if is_stdout else sys.stderr
         stream.buffer.write(event.output)
         stream.buffer.flush()
 
 
 def _conclude(body: dict[str, Any], keeps_files: bool) -> int:
     for call in body["calls"]:
+        for refused in call["refused"]:
+            show.complain(f"a request was refused: {refused['reason']}")
         for change in call["changes"]:
             if change["change"] == "skipped" and keeps_files:
                 show.complain(f"{change['path']} was not kept: {change['reason']}")

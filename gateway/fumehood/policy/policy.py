@@ -1,8 +1,8 @@
 """The operator's policy: Cedar rules, loaded whole or not at all."""
 
 import json
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import cedarpy
@@ -50,6 +50,8 @@ class Policy:
             except PolicyError as error:
                 problems += error.problems
             else:
+                if rule.id in rules and "@id" not in rule.text:  # it shares its line
+                    rule = replace(rule, id=f"{rule.id}+{len(rules)}")
                 if rules.setdefault(rule.id, rule) is not rule:
                     problems.append(statement.problem(f"two rules are called {rule.id}; use @id"))
             if len(problems) >= _MAX_PROBLEMS:
@@ -62,17 +64,26 @@ class Policy:
         self._policies = cedarpy.PolicySet.from_str("\n".join(rule.text for rule in rules.values()))
 
     def decide(self, question: Question) -> Decision:
+        context = schema.context(question.tool, question.arguments, question.scope, question.env)
+        resource = "Image", question.image
+        return self.ask(question.key, question.roles, question.tool.name, resource, context)
+
+    def ask(
+        self,
+        key: str,
+        roles: Collection[str],
+        action: str,
+        resource: tuple[str, str],
+        context: Mapping[str, object],
+    ) -> Decision:
         try:
-            context = schema.context(
-                question.tool, question.arguments, question.scope, question.env
-            )
             request = {
-                "principal": {"type": "Key", "id": question.key},
-                "action": {"type": "Action", "id": question.tool.name},
-                "resource": {"type": "Image", "id": question.image},
+                "principal": {"type": "Key", "id": key},
+                "action": {"type": "Action", "id": action},
+                "resource": {"type": resource[0], "id": resource[1]},
                 "context": json.dumps(context, ensure_ascii=False),
             }
-            entities = self._principal(question.key, frozenset(question.roles))
+            entities = self._principal(key, frozenset(roles))
             answer = cedarpy.is_authorized(request, self._policies, entities, self._schema)
         except Exception as error:  # noqa: BLE001 - an error while deciding is a denial
             return self._failed([repr(error)])
@@ -111,5 +122,8 @@ def _conclude(is_allowed: bool, rules: list[Rule]) -> Decision:
         return Decision("deny", names, f"the rule {rules[0].id} forbids it{why}")
     for rule in rules:
         if rule.approval is not None:
-            return Decision("approval", names, f"the rule {rule.id} asks for a person's approval")
+            why = f": {rule.approval}" if rule.approval else ""
+            return Decision(
+                "approval", names, f"the rule {rule.id} asks for a person's approval{why}"
+            )
     return Decision("allow", names)

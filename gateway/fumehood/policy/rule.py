@@ -8,6 +8,7 @@ from typing import Any, get_args
 
 import cedarpy
 
+from ..egress.hosts import split_authority
 from ..identity import Role
 from ..text import nearest
 from .source import PolicyError, Statement
@@ -60,8 +61,20 @@ class Checker:
             if isinstance(name := test.get("attr"), str) and name not in self._fields:
                 yield f"no tool has a field `{name}`{nearest(name, self._fields)}", name
         for entity in (*_find(parsed, "entity"), *_find(parsed, "__entity")):
+            if entity.get("type") == "Host" and not _is_bare_host(host := entity["id"]):
+                yield (
+                    f"`{host}` matches nothing: a Host is one name in lower case, with no port",
+                    host,
+                )
             if entity.get("type") == "Role" and (role := entity["id"]) not in get_args(Role):
                 yield f"there is no role `{role}`{nearest(role, get_args(Role))}", role
+
+
+def _is_bare_host(text: str) -> bool:
+    try:
+        return split_authority(f"[{text}]" if text.count(":") > 1 else text) == (text, None)
+    except ValueError:
+        return False
 
 
 def _parse(statement: Statement) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from ..tools import Arguments, Tool
-from .values import STRING, CedarType, Schema, cedar_type, cedar_value, record
+from .values import LONG, STRING, CedarType, Schema, cedar_type, cedar_value, record
 
 GROUPS = ("call", "builtin")
 
@@ -13,21 +13,32 @@ _STRINGS: CedarType = {"type": "Set", "element": STRING}
 
 
 def build(tools: Iterable[Tool]) -> dict[str, Any]:
-    entities = {"Role": {}, "Key": {"memberOfTypes": ["Role"]}, "Image": {}}
+    entities = {
+        "Role": {},
+        "Key": {"memberOfTypes": ["Role"]},
+        "Image": {},
+        "Host": {},
+        "Secret": {},
+    }
     actions: dict[str, Any] = {group: {} for group in GROUPS}
+    request = dict.fromkeys(("scheme", "method", "path", "query", "tool"), STRING)
+    actions["connect"] = _applies_to("Host", record(**request, port=LONG, secrets=_STRINGS))
+    actions["use_secret"] = _applies_to("Secret", record(tool=STRING))
     for tool in tools:
         fields = {"args": cedar_type(_visible(tool)), "scope": STRING, "env": _STRINGS}
         if tool.name == "run_command":
             fields |= {"program": STRING, "command_line": STRING}
         actions[tool.name] = {
             "memberOf": [{"id": group} for group in GROUPS[: 1 if tool.plugin else 2]],
-            "appliesTo": {
-                "principalTypes": ["Key"],
-                "resourceTypes": ["Image"],
-                "context": record(**fields),
-            },
+            **_applies_to("Image", record(**fields)),
         }
     return {"": {"entityTypes": entities, "actions": actions}}
+
+
+def _applies_to(resource: str, context: CedarType) -> dict[str, Any]:
+    return {
+        "appliesTo": {"principalTypes": ["Key"], "resourceTypes": [resource], "context": context}
+    }
 
 
 def context(tool: Tool, arguments: Arguments, scope: str, env: Iterable[str]) -> dict[str, Any]:

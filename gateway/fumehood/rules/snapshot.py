@@ -11,7 +11,7 @@ from ..policy.schema import GROUPS
 from ..tools import BUILT_IN_TOOLS, Tool, plugins
 from .files import POLICY
 
-_RESERVED = {*GROUPS, "connect", "use_secret", "network_request"}
+_RESERVED = {*GROUPS, "connect", "use_secret"}
 
 
 @dataclass(frozen=True)

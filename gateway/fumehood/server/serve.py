@@ -26,6 +26,7 @@ def serve(datadir: DataDir, listen: Listen) -> None:
     async def main(stop: asyncio.Event) -> None:
         async with open_gateway(datadir, _log.info) as gateway:
             with listen.bind(gateway.services.settings.current) as listener:
+                gateway.services.dialer.own_ports.add(listener.getsockname()[1])
                 await gateway.warm_up(_log.info)
                 with suppress(GatewayError):  # so that no task waits for the provider's imports
                     await gateway.services.models.current()

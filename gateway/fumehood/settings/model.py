@@ -1,5 +1,6 @@
 """Every setting, with its default. None of them can loosen the sandbox's profile."""
 
+import re
 from typing import Annotated, Literal
 from urllib.parse import urlsplit
 
@@ -28,6 +29,7 @@ def _check_url(text: str) -> str:
 
 
 Url = Annotated[str, AfterValidator(_check_url)]
+HttpsUrl = Annotated[str, Field(pattern=r"^https://"), AfterValidator(_check_url)]
 
 
 class _Section(BaseModel):
@@ -61,6 +63,7 @@ class Limits(_Section):
     timeout_ms: PositiveInt = 6 * 3600 * 1000
     request_mb: PositiveInt = 32
     upload_mb: PositiveInt = 2048
+    egress_mb: PositiveInt = 10_240
     output_kb: Annotated[int, Field(ge=16, le=16384)] = 1024
     concurrency: PositiveInt = 32
     concurrency_per_key: PositiveInt = 24
@@ -98,12 +101,35 @@ class SandboxSettings(_Section):
 
 class AuditSettings(_Section):
     syslog_url: Annotated[str, Field(pattern=r"^(tcp|tls)://[\w.:\[\]-]+$")] | None = None
-    collector_url: (
-        Annotated[str, Field(pattern=r"^https://"), AfterValidator(_check_url)] | None
-    ) = None
+    collector_url: HttpsUrl | None = None
     collector_secret: str | None = None
     ca_file: str | None = None
     forward_format: Literal["jsonl", "ocsf"] = "jsonl"
+
+
+def _check_template(text: str) -> str:
+    if not re.fullmatch(r"([ -z|~]|\{(key|task_id|session_id|call_id|tool)\})*", text):
+        raise ValueError("give ASCII, with any of {key} {task_id} {session_id} {call_id} {tool}")
+    return text.strip()
+
+
+class EgressSettings(_Section):
+    private_networks: list[IPvAnyNetwork] = []
+    upstream_proxy: (
+        Annotated[str, Field(pattern=r"^http://"), AfterValidator(_check_url)] | None
+    ) = None
+    upstream_proxy_secret: str | None = None
+    headers: dict[
+        Annotated[str, Field(pattern=r"^[A-Za-z0-9-]+$")],
+        Annotated[str, AfterValidator(_check_template)],
+    ] = {}
+    ca_file: str | None = None
+
+
+class ApprovalSettings(_Section):
+    expiry_ms: PositiveInt = 15 * 60 * 1000
+    webhook_url: HttpsUrl | None = None
+    webhook_secret: str | None = None
 
 
 class PluginSettings(_Section):
@@ -120,6 +146,8 @@ class Settings(_Section):
     sandbox: SandboxSettings = SandboxSettings()
     plugins: PluginSettings = PluginSettings()
     audit: AuditSettings = AuditSettings()
+    egress: EgressSettings = EgressSettings()
+    approvals: ApprovalSettings = ApprovalSettings()
 
 
 READ_AT_START = ("server.", "sandbox.engine", "sandbox.runtime", "sandbox.pool_")

@@ -8,6 +8,9 @@ from itertools import accumulate, takewhile
 
 from fumehood_sandbox import Capture, Change, Container, Output, Work
 
+from ..egress.gate import Gate
+from ..egress.grants import Grants
+from ..egress.proxy import Proxy
 from ..errors import GatewayError
 from .call import Call
 from .events import CallStatus, FileChange, ToolResult
@@ -37,6 +40,7 @@ class Attempt:
         self._exit_code: int | None = None
         self._reason: str | None = None
         self._changes: list[FileChange] = []
+        self._refused: dict[str, str] = {}
 
     def progress(self, line: str) -> None:
         self._task.tell("progress", {"text": line})
@@ -46,20 +50,29 @@ class Attempt:
         self._reason = ruling.decision.reason
         return self._conclude(b"", b"")
 
-    async def run(self, container: Container, work: Work) -> None:
+    async def run(self, container: Container, work: Work, grants: Grants) -> None:
         task, before = self._task, self._task.workspace
         self._container = container
         if work.action == "plugin":
             self._live.mute("stdout")  # it carries the handler's value, which nothing printed
         tool_seconds, task_seconds = task.plan.timeouts.tool_ms / 1000, task.deadline.remaining
-        outcome = await container.run(
-            work,
-            before,
-            task.contents,
-            self._output,
-            timeout=min(tool_seconds, task_seconds),
-            keep_changes=not task.spec.sandbox.read_only_workspace,
-        )
+        proxy = None
+        if grants.summary or work.action == "fetch":  # which is told why, if it has no host
+            proxy = Proxy(Gate(task, self._call.id, self._call.tool, grants))
+            self._refused = proxy.gate.refused
+        try:
+            outcome = await container.run(
+                work,
+                before,
+                task.contents,
+                self._output,
+                timeout=min(tool_seconds, task_seconds),
+                keep_changes=not task.spec.sandbox.read_only_workspace,
+                door=proxy.door() if proxy else None,
+            )
+        finally:
+            if proxy:
+                await proxy.close()
         if outcome.workspace is not before:
             task.adopt(outcome.workspace)
         self._status, self._exit_code = outcome.status, outcome.exit_code
@@ -125,6 +138,7 @@ class Attempt:
             changes=_first(self._changes, _CHANGE_BYTES_IN_RESULT),
             changes_total=len(self._changes),
             reason=self._reason,
+            refused=[{"host": host, "reason": why} for host, why in self._refused.items()],
         )
         result["result"] = result_text(result)
         self._task.hold("tool_result", result)

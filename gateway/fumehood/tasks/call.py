@@ -10,5 +10,7 @@ class Call:
     id: str
     tool: str
     arguments: Arguments
+    http_allowlist: list[str] | None = None
+    secrets: list[str] | None = None
     unreadable: str | None = None
     """Why a model's arguments could not be read, if so."""

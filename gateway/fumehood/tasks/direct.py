@@ -12,7 +12,8 @@ from .task import Task
 
 async def drive_calls(task: Task, calls: Sequence[CallSpec]) -> tuple[TaskStatus, str]:
     for number, call in enumerate(calls):
-        result = await run_call(task, Call(f"call_{number}", call.name, call.arguments))
+        asked = Call(f"call_{number}", call.name, call.arguments, call.http_allowlist, call.secrets)
+        result = await run_call(task, asked)
         if result["status"] == "denied":
             raise GatewayError("denied", str(result["reason"]))
         if result["status"] == "error" and result["exit_code"] is None:

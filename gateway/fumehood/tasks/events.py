@@ -38,6 +38,18 @@ class FileChange(TypedDict):
     reason: NotRequired[str]
 
 
+class Refused(TypedDict):
+    host: str
+    reason: str
+
+
+class ApprovalRequired(TypedDict):
+    id: str
+    approval_id: str
+    reason: str
+    expires_at: str
+
+
 class ToolResult(TypedDict):
     id: str
     name: str
@@ -50,6 +62,7 @@ class ToolResult(TypedDict):
     duration_ms: float
     changes: list[FileChange]
     changes_total: int
+    refused: list[Refused]
     reason: str | None
 
 
@@ -110,6 +123,7 @@ SCHEMAS: dict[str, type] = {
     "tool_call": ToolCall,
     "tool_output": ToolOutput,
     "tool_result": ToolResult,
+    "approval_required": ApprovalRequired,
     "step": Step,
     "token": Text,
     "thought": Text,

@@ -17,7 +17,7 @@ class Lease:
         self._deadline = deadline
         self._has_turn = False
         self._container: Container | None = None
-        self._is_for_task = False
+        self._grants: frozenset[str] | None = None
 
     @asynccontextmanager
     async def turn(self) -> AsyncIterator[None]:
@@ -29,19 +29,28 @@ class Lease:
         try:
             yield
         finally:
-            if not (self._container and self._is_for_task and self._container.is_quiet):
+            if not (self._container and self._grants is not None and self._container.is_quiet):
                 self.end()
 
     async def claim(
-        self, profile: Profile, workspace: Workspace, for_task: bool, progress: Progress
+        self,
+        profile: Profile,
+        workspace: Workspace,
+        grants: frozenset[str] | None,
+        progress: Progress,
     ) -> Container:
-        if self._container and for_task and self._container.holds(workspace):
-            self._container.prepare_next_call()
-            return self._container
+        """With `grants`, the container is for the task, and serves calls that have no others.
+
+        What an earlier call left behind must not come to run with grants that that call lacked.
+        """
+        kept, earlier, self._grants = self._container, self._grants, grants
+        may_share = grants is not None and earlier is not None and grants <= earlier
+        if kept and may_share and kept.holds(workspace):
+            kept.prepare_next_call()
+            return kept
         self._discard()
         with self._deadline.paused():
             self._container = await self._pool.claim(profile, progress)
-        self._is_for_task = for_task
         return self._container
 
     def end(self) -> None:

@@ -14,6 +14,7 @@ def result_text(result: ToolResult) -> str:
         parts.append(f"[{result['status']}: {result['reason']}]")
     elif result["exit_code"]:
         parts.append(f"[exit code {result['exit_code']}]")
+    parts += [f"[a request was refused: {each['reason']}]" for each in result["refused"][:5]]
     skipped = [change for change in result["changes"] if change["change"] == "skipped"]
     parts += [f"[{change['path']} was not kept: {change['reason']}]" for change in skipped[:5]]
     *earlier, last = [part for part in parts if part] or [""]

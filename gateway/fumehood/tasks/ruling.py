@@ -1,10 +1,13 @@
 """Nothing runs unless it is allowed twice: by the task's allowlist, and by the policy."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 from fumehood_sandbox import Work
 
-from ..policy import Decision, Question
+from ..approvals.desk import Approval, digest_of
+from ..egress.grants import Grants
+from ..policy import Decision, Policy, Question
 from ..policy.authoring import Permit
 from ..rules import Snapshot
 from ..text import clip, nearest
@@ -25,9 +28,13 @@ class Ruling:
     is_invalid: bool = False
     question: Question | None = None
     """What the policy was asked, if the call got that far."""
+    grants: Grants = field(default_factory=Grants)
+    to_approve: dict[str, Any] | None = None
+    """All that would run, if a person must approve it first."""
+    approval: Approval | None = None
 
 
-def rule_on(task: Task, call: Call, snapshot: Snapshot) -> Ruling:
+def rule_on(task: Task, call: Call, snapshot: Snapshot, approval: Approval | None) -> Ruling:
     def deny(reason: str) -> Ruling:
         return Ruling(Decision("deny", reason=reason), call.arguments)
 
@@ -50,25 +57,84 @@ def rule_on(task: Task, call: Call, snapshot: Snapshot) -> Ruling:
     question = Question(
         caller.key, caller.roles, tool, arguments, sandbox.image, sandbox.scope, env
     )
-    decision = snapshot.policy.decide(question)
-    if decision.verdict != "allow":
-        return Ruling(_as_denial(decision, question), arguments, question=question)
-    may_share = sandbox.scope == "task" and not tool.plugin
-    return Ruling(decision, arguments, tool.work(arguments, env), may_share, question=question)
+    return _rule_by_policy(task, call, question, snapshot, snapshot.policy, approval)
 
 
-def _as_denial(decision: Decision, question: Question) -> Decision:
-    reason = f"{question.tool.name} is denied to the key {question.key}: {decision.reason}"
-    if decision.verdict == "approval":
-        reason += ", and this release has no way to give one"
-    if decision.is_by_default and len(command := Permit.covering(question).command()) < 1000:
-        reason += f". An admin can allow it with: {command}"
-    return Decision("deny", decision.rules, reason)
+def _rule_by_policy(
+    task: Task,
+    call: Call,
+    question: Question,
+    snapshot: Snapshot,
+    policy: Policy,
+    approval: Approval | None,
+) -> Ruling:
+    tool, arguments = question.tool, question.arguments
+    grants = Grants.of(task.spec, tool, call.http_allowlist, call.secrets)
+    ruling = Ruling(_decide(task, policy, question, grants), arguments, grants=grants)
+    if ruling.decision.verdict == "approval":
+        subject = _subject(task, question, grants, snapshot)
+        if not approval:
+            return replace(ruling, question=question, to_approve=subject)
+        ruling = replace(ruling, decision=_answer(approval, subject, ruling.decision))
+    elif (
+        approval and approval.state != "approved"
+    ):  # a person's no stands, whatever the rules now say
+        ruling = replace(ruling, decision=_answer(approval, {}, ruling.decision))
+    # A replay can ask the policy again about the call, but not about a person or a secret.
+    is_replayable = not approval and not (grants.secrets and ruling.decision.verdict == "deny")
+    ruling = replace(ruling, approval=approval, question=question if is_replayable else None)
+    if ruling.decision.verdict != "allow":
+        return ruling
+    may_share = question.scope == "task" and not tool.plugin
+    return replace(ruling, work=tool.work(arguments, task.spec.env), may_share_container=may_share)
+
+
+def _decide(task: Task, policy: Policy, question: Question, grants: Grants) -> Decision:
+    """The call, and its use of each secret. Any denial denies, and any approval is asked for."""
+    key, tool = question.key, question.tool.name
+    if (decision := policy.decide(question)).verdict == "deny":
+        return replace(decision, reason=Permit.covering(question).explain_denial(tool, decision))
+    for name in grants.secrets:
+        use = policy.ask(key, question.roles, "use_secret", ("Secret", name), {"tool": tool})
+        if use.verdict == "deny":
+            permit = Permit(key=key, secret=name, tool=tool)
+            return replace(use, reason=permit.explain_denial(f"the secret {name}", use))
+        if not (secret := task.services.vault.secrets.get(name)) or not secret.hosts:
+            remedy = f"fumehood secrets set {name} --host HOST"
+            return Decision("deny", reason=f"the secret {name} is not set for any host: {remedy}")
+        rules = decision.rules + use.rules
+        decision = replace(use if use.verdict == "approval" else decision, rules=rules)
+    return decision
+
+
+def _subject(task: Task, question: Question, grants: Grants, snapshot: Snapshot) -> dict[str, Any]:
+    subject = {
+        "tool": question.tool.name,
+        "arguments": question.arguments,
+        "env": task.spec.env,
+        "image": task.plan.profile.image,
+        "scope": question.scope,
+        "workspace": task.workspace_digest,
+        "hosts": grants.hosts,
+        "secrets": grants.secrets,
+    }
+    return subject | ({"plugin_code": snapshot.digest} if question.tool.plugin else {})
+
+
+def _answer(approval: Approval, subject: dict[str, Any], asking: Decision) -> Decision:
+    if approval.state == "expired":
+        return Decision("deny", asking.rules, "no one answered before the approval expired")
+    if approval.state != "approved":
+        why = f": {approval.comment}" if approval.comment else ""
+        return Decision("deny", asking.rules, f"{approval.answered_by} did not approve it{why}")
+    if approval.digest != digest_of(subject):
+        return Decision("deny", asking.rules, "what would run has changed since it was approved")
+    return Decision("allow", asking.rules)
 
 
 def describe(task: Task, call: Call, ruling: Ruling) -> dict[str, object]:
     """The fields of `call.decided`. Arguments too long for it are stored under their digest."""
-    fields = {
+    fields: dict[str, object] = {
         "call_id": call.id,
         "tool": call.tool,
         **bounded(task.contents, "arguments", ruling.arguments),
@@ -78,4 +144,8 @@ def describe(task: Task, call: Call, ruling: Ruling) -> dict[str, object]:
     }
     if asked := ruling.question:
         fields["asked"] = {"image": asked.image, "scope": asked.scope, "env": sorted(asked.env)}
+    if (grants := ruling.grants).summary:
+        fields |= {"allowlist": grants.hosts, "secrets": grants.secrets}
+    if approval := ruling.approval:
+        fields |= {"approval_id": approval.id, "answered_by": approval.answered_by}
     return fields

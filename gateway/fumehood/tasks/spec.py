@@ -2,9 +2,10 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, PositiveInt, field_validator, model_validator
+from pydantic import Field, PositiveInt, field_validator, model_validator
 from pydantic_core import PydanticCustomError
 
+from ..egress.hosts import Hosts
 from ..parsing import Strict
 from ..settings.model import Cpus, MemoryMb
 from ..tools.builtin import CText
@@ -16,27 +17,23 @@ _Names = Annotated[list[_Name], Field(max_length=256)]
 _Variable = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_.-]{0,127}$")]
 
 
-def _refuse_egress(entries: list[str]) -> list[str]:
-    if entries:
-        raise ValueError("this release gives a sandbox no way out, and so no hosts or secrets")
-    return entries
-
-
-_NoEgress = Annotated[list[str], AfterValidator(_refuse_egress)]
+_Secrets = Annotated[list[_Name], Field(max_length=32)]
 
 
 class CallSpec(Strict):
+    """Its `secrets` and `http_allowlist` narrow the task's."""
+
     name: _Name
     arguments: dict[str, Any] = Field(default_factory=dict)
-    secrets: _NoEgress = Field(default_factory=list)
-    http_allowlist: _NoEgress = Field(default_factory=list)
+    secrets: _Secrets | None = None
+    http_allowlist: Hosts | None = None
 
 
 class SandboxSpec(Strict):
     mode: Literal["docker"] = "docker"
     read_only_root: Literal[True] = True
     network_policy: Literal["localhost_only", "none"] = "localhost_only"
-    http_allowlist: _NoEgress = Field(default_factory=list)
+    http_allowlist: Hosts = Field(default_factory=list)
     image: _Name = "default"
     memory_mb: MemoryMb | None = None
     cpus: Cpus | None = None
@@ -73,7 +70,7 @@ class TaskSpec(Strict):
     env: Annotated[
         dict[_Variable, Annotated[CText, Field(max_length=30_000)]], Field(max_length=256)
     ] = Field(default_factory=dict)
-    secrets: _NoEgress = Field(default_factory=list)
+    secrets: _Secrets = Field(default_factory=list)
     labels: Annotated[dict[_Name, Annotated[str, Field(max_length=256)]], Field(max_length=32)] = (
         Field(default_factory=dict)
     )
@@ -85,4 +82,10 @@ class TaskSpec(Strict):
     def _have_one_driver(self) -> Self:
         if (self.input is None) == (self.calls is None):
             raise ValueError("give either `input`, for the model, or `calls`, to run directly")
+        if self.sandbox.network_policy == "none" and (self.sandbox.http_allowlist or self.secrets):
+            raise ValueError("the network_policy `none` allows no http_allowlist and no secrets")
+        for call in self.calls or ():
+            has_more_hosts = call.http_allowlist and not self.sandbox.http_allowlist
+            if has_more_hosts or not set(call.secrets or ()) <= set(self.secrets):
+                raise ValueError("a call's secrets and http_allowlist can only narrow the task's")
         return self

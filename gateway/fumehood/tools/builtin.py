@@ -95,6 +95,18 @@ class FileList(_Call):
         return Work("file_list", self.path)
 
 
+class NetworkRequest(_Call):
+    """Make an HTTP request to an allowed host. In a header, $NAME stands for a granted secret."""
+
+    url: str = Field(pattern=r"^https?://\S+$")
+    method: Annotated[str, AfterValidator(str.upper)] = "GET"
+    headers: dict[str, str] = {}
+    body: str = ""
+
+    def work(self, environment: Environment) -> Work:
+        return Work.fetch(vars(self) | {"body": self.body or None})
+
+
 def _tool(name: str, call: type[_Call]) -> Tool:
     def parse(arguments: Arguments) -> Arguments:
         # Some models send null for an argument that they mean to leave out.
@@ -120,4 +132,5 @@ BUILT_IN_TOOLS = [
     _tool("file_read", FileRead),
     _tool("file_write", FileWrite),
     _tool("file_list", FileList),
+    _tool("network_request", NetworkRequest),
 ]

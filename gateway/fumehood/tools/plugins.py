@@ -8,6 +8,7 @@ from pydantic import Field, ValidationError
 
 from fumehood_sandbox import Work
 
+from ..egress.hosts import Hosts
 from ..parsing import Strict, explain, parse_json
 from .tool import Arguments, Tool
 
@@ -31,7 +32,7 @@ class _Parameter(Strict):
 
 
 class _Sandbox(Strict):
-    network_allowlist: list[str] = []
+    network_allowlist: Hosts = []
 
 
 class _ToolEntry(Strict):
@@ -86,7 +87,10 @@ def _tool(folder: str, entry: _ToolEntry, files: Mapping[str, bytes]) -> Tool:
         # The task's env is withheld: with PYTHONPATH or LD_PRELOAD it would choose the code.
         return Work.plugin(files, module, function, arguments)
 
-    return Tool(entry.name, entry.description, validator.schema, validator.parse, work, folder)
+    grants = tuple(entry.sandbox.network_allowlist), tuple(entry.secrets)
+    return Tool(
+        entry.name, entry.description, validator.schema, validator.parse, work, folder, *grants
+    )
 
 
 def _handler(text: str, files: Mapping[str, bytes]) -> tuple[str, str]:

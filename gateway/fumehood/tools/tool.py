@@ -18,6 +18,9 @@ class Tool:
     work: Callable[[Arguments, Mapping[str, str]], Work]
     """What the container is to do, given the arguments and the task's `env`."""
     plugin: str | None = None
+    hosts: tuple[str, ...] = ()
+    secrets: tuple[str, ...] = ()
+    """A plugin's hosts and secrets join the task's, for this tool's calls."""
 
     def for_openai(self) -> dict[str, Any]:
         function = {"name": self.name, "description": self.description, "parameters": self.schema}

@@ -14,7 +14,6 @@ if TYPE_CHECKING:
 else:
     import _signal as signal
 
-_SCRIPTS = wire.TMP + "/.call"
 _MAX_ARGUMENT = 100_000  # the kernel refuses one of 128 KiB
 _FILE_TOOLS = {
     "file_read": file_tools.read,
@@ -24,7 +23,11 @@ _FILE_TOOLS = {
 _READ_AT_START = ("PYTHON", "LD_", "LC_", "LANG", "TZ", "HOME", "MALLOC_", "GLIBC_", "OPENSSL_")
 
 
-def perform(action: str, arguments: Any, environment: dict[str, str]) -> tuple[str, str]:
+def perform(
+    action: str, arguments: Any, environment: dict[str, str], trust: bytes
+) -> tuple[str, str]:
+    if trust:
+        _save(os.path.basename(wire.TRUST_FILE), trust)
     os.environ.update(environment)
     if action == "exec":
         _exec(arguments)
@@ -36,7 +39,7 @@ def perform(action: str, arguments: Any, environment: dict[str, str]) -> tuple[s
             boot = os.fsdecode(kernel.read("/proc/self/cmdline").split(b"\0")[2])
             _exec([sys.executable, "-c", boot, script, wire.WORKSPACE])
         return script, wire.WORKSPACE
-    if action == "plugin":
+    if action in ("plugin", "fetch"):
         host, files = arguments
         for name, content in files.items():
             _save(f"plugin/{name}", content)
@@ -73,7 +76,7 @@ def _exec(argv: list[str]) -> NoReturn:
 
 
 def _save(name: str, content: bytes) -> str:
-    path = f"{_SCRIPTS}/{name}"
+    path = f"{wire.SCRIPTS}/{name}"
     try:
         os.makedirs(os.path.dirname(path), exist_ok=True)
         with open(path, "wb") as file:

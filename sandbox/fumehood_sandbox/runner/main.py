@@ -43,6 +43,8 @@ def _answer(compiled: Any, forget_runner: Callable[[], None]) -> NoReturn:
             gauges.risen()
         elif kind == wire.CALL:
             tree.begin_call()
+            if payload[-2]:
+                supervisor.relay.open()
             worker.begin(payload)
             link.send(wire.EXIT, wire.fields(supervisor.watch(worker), *gauges.risen()))
             if payload[-1]:

@@ -8,6 +8,7 @@ import time
 
 from . import wire
 from .link import Link
+from .relay import Relay
 from .worker import Worker
 
 TYPE_CHECKING = False
@@ -22,6 +23,7 @@ _LINGER_SECONDS = 0.005  # a short call's output then leaves in one write with i
 class Supervisor:
     def __init__(self, link: Link) -> None:
         self._link = link
+        self.relay = Relay(link)
         self._children, wakeup = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
         signal.set_wakeup_fd(wakeup, warn_on_full_buffer=False)
         signal.signal(signal.SIGCHLD, lambda *_: None)
@@ -35,14 +37,18 @@ class Supervisor:
         flush_at: float | None = None
         while status is None:
             wait = None if flush_at is None else max(0, flush_at - time.monotonic())
-            for ready in select.select([0, self._children, *outputs], [], [], wait)[0]:
-                if ready in outputs:
-                    self._relay(outputs, ready)
-                elif ready == self._children:
-                    os.read(ready, 4096)
-                    status = _reap(worker.pid)
-                elif self._link.receive()[0] == wire.STOP:
-                    _kill_all()
+            reading, writing = self.relay.interests()
+            readable, writable, _ = select.select(
+                [0, self._children, *outputs, *reading], writing, [], wait
+            )
+            for pipe in outputs.keys() & readable:
+                self._pass_on(outputs, pipe)
+            if self._children in readable:
+                os.read(self._children, 4096)
+                status = _reap(worker.pid)
+            if 0 in readable:
+                self._obey(*self._link.receive())
+            self.relay.serve(readable, writable)
             if not self._link.has_unsent:
                 flush_at = None
             elif flush_at is None:
@@ -51,12 +57,19 @@ class Supervisor:
                 self._link.flush()
                 flush_at = None
         _end_all()
+        self.relay.close()
         while outputs:
-            self._relay(outputs, next(iter(outputs)))
+            self._pass_on(outputs, next(iter(outputs)))
         code = os.waitstatus_to_exitcode(status)
         return code if code >= 0 else 128 - code
 
-    def _relay(self, outputs: dict[int, int], pipe: int) -> None:
+    def _obey(self, kind: int, payload: bytearray) -> None:
+        if kind == wire.STOP:
+            _kill_all()
+        else:
+            self.relay.receive(kind, payload)
+
+    def _pass_on(self, outputs: dict[int, int], pipe: int) -> None:
         if data := os.read(pipe, wire.CHUNK_SIZE):
             self._link.send(outputs[pipe], data)
         else:

@@ -15,10 +15,14 @@ HOME = "/home/sandbox"
 TMP = "/tmp"  # noqa: S108
 SHM = "/dev/shm"  # noqa: S108
 WRITABLE = (WORKSPACE, HOME, TMP, SHM)
+SCRIPTS = TMP + "/.call"
+TRUST_FILE = SCRIPTS + "/proxy.pem"
+PROXY_PORT = 3128
 
 # From the gateway.
 SEED = 1  # [(path, kind, mode, size, mtime_ns, digest or target, offset, data), ...]
-CALL = 2  # (action, arguments, stdin, environment), then a byte: 1 to report what changed
+CALL = 2  # (action, arguments, stdin, environment, trust), then a byte for each of:
+#           open the proxy's door; report what changed
 STOP = 3  # end the call's processes now
 PREPARE = 4  # another call may follow
 COMPILED = 5  # send back the runner's own bytecode, to spare later containers the compiling
@@ -36,6 +40,13 @@ TOUCHED = 23  # path, mode, mtime_ns of a file whose content is as it was
 REMOVED = 24  # path
 SKIPPED = 25  # path, reason
 DONE = 26
+
+# From either. Each payload begins with the connection's number, in 4 bytes.
+TUNNEL_OPEN = 32
+TUNNEL_DATA = 33
+TUNNEL_ROOM = 34  # this many more bytes may be sent
+TUNNEL_END = 35
+TUNNELS = (TUNNEL_OPEN, TUNNEL_DATA, TUNNEL_ROOM, TUNNEL_END)
 
 
 def frame(kind: int, payload: bytes = b"") -> bytes:

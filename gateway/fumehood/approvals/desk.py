@@ -1,0 +1,148 @@
+"""Approvals live in memory: a restart denies them, as their expiry does."""
+
+import asyncio
+import json
+import secrets
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from hashlib import sha256
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from pydantic import Field
+
+from fumehood_audit import GATEWAY, Log
+
+from ..clock import timestamp
+from ..errors import GatewayError
+from ..identity import Caller
+from ..parsing import Strict
+from ..settings import SettingsFile
+
+if TYPE_CHECKING:
+    from ..tasks.task import Task
+
+_OPEN_PER_KEY = 100
+
+Json = dict[str, Any]
+
+
+class Answer(Strict):
+    approve: bool
+    comment: Annotated[str, Field(max_length=1000)] = ""
+    digest: str | None = None
+    """If given, it must be that of what is approved."""
+
+
+@dataclass
+class Approval:
+    id: str
+    key: str
+    task_id: str
+    subject: Json
+    """All that would run or be sent."""
+    digest: str
+    reason: str
+    expires_at: str
+    state: Literal["pending", "answering", "approved", "denied", "expired"] = "pending"
+    answered_by: str | None = None
+    comment: str = ""
+    settled: asyncio.Event = field(default_factory=asyncio.Event)
+
+    def describe(self, *more: str) -> Json:
+        names = ("key", "task_id", "digest", "reason", "expires_at", *more)
+        return {"approval_id": self.id} | {name: getattr(self, name) for name in names}
+
+    def announcement(self, call_id: str) -> Json:
+        return {
+            "id": call_id,
+            "approval_id": self.id,
+            "reason": self.reason,
+            "expires_at": self.expires_at,
+        }
+
+
+def digest_of(subject: Json) -> str:
+    return sha256(_canonical(subject)).hexdigest()
+
+
+def _canonical(subject: Json) -> bytes:
+    return json.dumps(subject, ensure_ascii=False, separators=(",", ":"), sort_keys=True).encode()
+
+
+class Desk:
+    def __init__(self, log: Log, settings: SettingsFile, announce: Callable[[Json], None]) -> None:
+        self._log = log
+        self._settings = settings
+        self._announce = announce
+        self._open: dict[str, Approval] = {}
+
+    def open(self, task: "Task", subject: Json, reason: str) -> Approval:
+        key, seconds = task.caller.key, self._settings.current.approvals.expiry_ms / 1000
+        if sum(approval.key == key for approval in self._open.values()) >= _OPEN_PER_KEY:
+            raise GatewayError("busy", f"the key {key} has {_OPEN_PER_KEY} approvals open already")
+        digest = task.contents.put(_canonical(subject))
+        task.contents.flush()
+        approval_id, expires_at = (
+            f"approval_{secrets.token_hex(8)}",
+            timestamp(time.time() + seconds),
+        )
+        approval = Approval(approval_id, key, task.id, subject, digest, reason, expires_at)
+        self._open[approval.id] = approval
+        task.record(
+            "approval.requested", approval_id=approval.id, digest=digest, expires_at=expires_at
+        )
+        asyncio.get_running_loop().call_later(seconds, self._expire, approval.id)
+        self._announce(approval.describe())
+        return approval
+
+    def find_or_open(self, task: "Task", subject: Json, reason: str) -> Approval:
+        wanted = task.caller.key, digest_of(subject)
+        found = (each for each in self._open.values() if (each.key, each.digest) == wanted)
+        return next(found, None) or self.open(task, subject, reason)
+
+    def spend(self, approval: Approval) -> bool:
+        """True once, and only if it was approved."""
+        return approval.state == "approved" and self._open.pop(approval.id, None) is not None
+
+    def withdraw(self, approval: Approval) -> None:
+        self._open.pop(approval.id, None)
+
+    def listing(self, caller: Caller) -> list[Json]:
+        caller.require("approver")
+        return [each.describe("subject") for each in self._open.values() if each.state == "pending"]
+
+    async def answer(self, caller: Caller, approval_id: str, answer: Answer) -> None:
+        caller.require("approver")
+        await self._log.require()
+        approval = self._open.get(approval_id)
+        if not approval or approval.state != "pending":
+            raise GatewayError("not_found", "no such approval is waiting; it may have expired")
+        if approval.key == caller.key:
+            raise GatewayError("forbidden", "a key cannot answer its own request for approval")
+        if answer.digest not in (None, approval.digest):
+            raise GatewayError("conflict", "that is not the digest of what would be approved")
+        approval.state = "answering"
+        fields = {
+            "task_id": approval.task_id,
+            "approval_id": approval.id,
+            "digest": approval.digest,
+        }
+        fields |= {"decision": "allow" if answer.approve else "deny", "comment": answer.comment}
+        is_approved = False
+        try:
+            await self._log.record("approval.answered", caller.actor, fields)
+            is_approved = answer.approve
+        finally:
+            approval.state = "approved" if is_approved else "denied"
+            approval.answered_by, approval.comment = caller.key, answer.comment
+            approval.settled.set()
+            if not is_approved:
+                self.withdraw(approval)
+
+    def _expire(self, approval_id: str) -> None:
+        if approval := self._open.pop(approval_id, None):
+            fields = {"task_id": approval.task_id, "approval_id": approval.id}
+            self._log.append("approval.expired", GATEWAY, fields)
+            approval.state = "expired"
+            approval.settled.set()

@@ -1,0 +1,41 @@
+"""Tells approvers that something waits. It names the approval, and holds none of its contents."""
+
+import asyncio
+import json
+from typing import Any
+
+import structlog
+
+from fumehood_secrets import Vault
+
+from ..outbound import in_daemon_thread, post
+from ..settings import SettingsFile
+
+_log = structlog.get_logger()
+
+
+class Webhook:
+    def __init__(self, settings: SettingsFile, vault: Vault) -> None:
+        self._settings = settings
+        self._vault = vault
+        self._posts: set[asyncio.Task[None]] = set()
+
+    def announce(self, approval: dict[str, Any]) -> None:
+        if self._settings.current.approvals.webhook_url:
+            sending = asyncio.create_task(self._send(approval))
+            self._posts.add(sending)
+            sending.add_done_callback(self._posts.discard)
+
+    async def _send(self, approval: dict[str, Any]) -> None:
+        settings = self._settings.current
+        url, secret = str(settings.approvals.webhook_url), settings.approvals.webhook_secret
+        text = f"The key {approval['key']} waits for {approval['approval_id']}"
+        body = json.dumps({"text": text, **approval}).encode()
+        try:
+            await in_daemon_thread(
+                lambda: post(
+                    url, "application/json", body, self._vault, secret, settings.egress.ca_file
+                )
+            )
+        except OSError as error:
+            _log.warning("the approvals' webhook failed", error=str(error))

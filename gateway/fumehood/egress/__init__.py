@@ -1,0 +1,1 @@
+"""The only way out of a container: request by request, under the policy and on record."""

@@ -1,0 +1,91 @@
+"""Web servers on loopback, and a gateway for which `*.test` resolves to them."""
+
+import ssl
+import threading
+from collections.abc import Callable
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from typing import Any, Self
+
+import trustme
+
+ADDRESS = "127.0.0.2"
+
+# Installed in the gateway's process. It notes each lookup, and asks no real resolver.
+_RESOLVER = f"""
+import pathlib, socket
+real = socket.getaddrinfo
+def resolve(host, *rest, **named):
+    if str(host).endswith(".test"):
+        with pathlib.Path(__file__).with_name("lookups").open("a") as notes:
+            print(host, file=notes)
+        host = "127.0.0.3" if host.startswith("private") else "{ADDRESS}"
+    return real(host, *rest, **named)
+socket.getaddrinfo = resolve
+"""
+
+
+def prepare(folder: Path) -> tuple[dict[str, str], ssl.SSLContext]:
+    """The gateway's environment, and a server's TLS that it trusts."""
+    authority, tls = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    authority.issue_cert("good.test", "other.test", "127.0.0.1", ADDRESS).configure_cert(tls)
+    authority.cert_pem.write_to_path(folder / "ca.pem")
+    (folder / "sitecustomize.py").write_text(_RESOLVER)
+    (folder / "lookups").touch()
+    env = {"PYTHONPATH": str(folder), "FUMEHOOD_EGRESS__PRIVATE_NETWORKS": ADDRESS}
+    return env | {"FUMEHOOD_EGRESS__CA_FILE": str(folder / "ca.pem")}, tls
+
+
+class Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+    server: "Web"
+
+    def serve(self) -> None:
+        self.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        self.server.seen.append(
+            {"line": f"{self.command} {self.path}", "body": self.body}
+            | {name.lower(): value for name, value in self.headers.items()}
+            | {"client": self.client_address}
+        )
+        self.server.answer(self)
+
+    do_GET = do_POST = do_HEAD = do_CONNECT = serve  # noqa: N815
+
+    def reply(self, *chunks: bytes, status: int = 200, **headers: str) -> None:
+        self.send_response(status)
+        for name, value in {"Content_Length": str(sum(map(len, chunks))), **headers}.items():
+            self.send_header(name.replace("_", "-"), value)
+        self.end_headers()
+        for chunk in chunks if self.command != "HEAD" else ():
+            self.wfile.write(chunk)
+
+    def log_message(self, format: str, *args: Any) -> None:
+        pass
+
+
+class Web(ThreadingHTTPServer):
+    request_queue_size = 256
+
+    def __init__(self, tls: ssl.SSLContext | None) -> None:
+        super().__init__((ADDRESS, 0), Handler)
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, True, do_handshake_on_connect=False)
+        self.host = f"good.test:{self.server_port}"
+        self.url = f"{'https' if tls else 'http'}://{self.host}"
+        self.reset()
+
+    def reset(self) -> None:
+        self.seen: list[dict[str, Any]] = []
+        self.answer: Callable[[Handler], None] = lambda handler: handler.reply(b"hello")
+
+    def __enter__(self) -> Self:
+        threading.Thread(target=self.serve_forever, args=[0.05], daemon=True).start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.shutdown()
+        self.server_close()
+
+    def handle_error(self, *_: object) -> None:
+        pass  # clients that hang up are part of the tests
