@@ -1,5 +1,6 @@
 """Web servers on loopback, and a gateway for which `*.test` resolves to them."""
 
+import os
 import ssl
 import threading
 from collections.abc import Callable
@@ -32,7 +33,8 @@ def prepare(folder: Path) -> tuple[dict[str, str], ssl.SSLContext]:
     authority.cert_pem.write_to_path(folder / "ca.pem")
     (folder / "sitecustomize.py").write_text(_RESOLVER)
     (folder / "lookups").touch()
-    env = {"PYTHONPATH": str(folder), "FUMEHOOD_EGRESS__PRIVATE_NETWORKS": ADDRESS}
+    path = os.pathsep.join(filter(None, [str(folder), os.environ.get("PYTHONPATH")]))
+    env = {"PYTHONPATH": path, "FUMEHOOD_EGRESS__PRIVATE_NETWORKS": ADDRESS}
     return env | {"FUMEHOOD_EGRESS__CA_FILE": str(folder / "ca.pem")}, tls
 
 
