@@ -18,7 +18,13 @@ from tests.harness.gateway import FUMEHOOD, Home, eventually
 
 
 def start(home, *command):
-    process = subprocess.Popen([FUMEHOOD, "run", *command], env=home.env, stdout=subprocess.PIPE)
+    process = subprocess.Popen(
+        [FUMEHOOD, "run", *command],
+        env=home.env,
+        stdout=subprocess.PIPE,
+        # As at a terminal. A test run in the background would pass on an ignored SIGINT.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
     assert process.stdout.readline() == b"begun\n"
     return process
 
