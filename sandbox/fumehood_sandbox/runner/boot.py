@@ -21,6 +21,8 @@ def read(size: int) -> bytes:
 
 def keep_read_only_path() -> None:
     """An image's PYTHONPATH may name a folder that tool code can write, or can make later."""
+    if not os.statvfs("/").f_flag & os.ST_RDONLY:
+        return  # the proof refuses this container, and says why
     sys.path[:] = [
         entry
         for entry in sys.path
