@@ -65,7 +65,8 @@ def test_a_deleted_policy_denies_and_does_not_come_back(start_gateway):
 
 
 def test_a_rule_can_see_the_tasks_variables(gateway):
-    with gateway.policy("permit (principal, action, resource) when { context.env.isEmpty() };"):
+    rule = 'permit (principal, action in Action::"call", resource) when { context.env.isEmpty() };'
+    with gateway.policy(rule):
         gateway.run(python("pass"))
         assert_denied(gateway, python("pass", env={"LD_PRELOAD": "x.so"}))
 
