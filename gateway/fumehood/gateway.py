@@ -12,7 +12,6 @@ import structlog
 
 from fumehood_audit import GATEWAY, LogUnavailableError
 from fumehood_sandbox import Launcher, Pool, Progress
-from fumehood_sandbox.docker import DockerEngine
 from fumehood_secrets import KeySources
 
 from . import __version__
@@ -27,6 +26,7 @@ from .audit.reader import Reader
 from .backup.create import create_backup
 from .datadir import DataDir, config_directory
 from .egress.dialer import Dialer
+from .engines import make_engine
 from .faults import translate
 from .identity import Caller, Keys
 from .identity.authenticator import Authenticator
@@ -60,6 +60,7 @@ class Gateway:
 
     def __init__(self, datadir: DataDir, services: Services, sources: KeySources) -> None:
         ledger, vault = Ledger(services.log), services.vault
+        self.datadir = datadir
         self.services = services
         self.failures = Failures(services.log)
         self.authenticator = Authenticator(services.keys, self.failures)
@@ -136,9 +137,8 @@ async def open_gateway(datadir: DataDir, say: Say) -> AsyncIterator[Gateway]:
         log = await open_log(datadir, vault, database)
         stack.push_async_callback(log.close)
 
-        sandbox = settings.current.sandbox
-        owner = container_owner(str(log.verifier), datadir.root)
-        pool = Pool(Launcher(DockerEngine(owner, sandbox.runtime)), sandbox.pool_max)
+        engine = make_engine(settings.current, container_owner(str(log.verifier), datadir.root))
+        pool = Pool(Launcher(engine), settings.current.sandbox.pool_max)
         stack.push_async_callback(pool.close)
         services = Services(
             settings=settings,

@@ -7,6 +7,7 @@ from starlette.exceptions import HTTPException
 from starlette.routing import Route
 
 from .. import __version__
+from ..console import add_console
 from ..errors import GatewayError
 from ..gateway import Gateway
 from . import admin, approvals, audit, openapi, status, tasks, workspaces
@@ -31,6 +32,7 @@ def create_app(gateway: Gateway, serves_tls: bool) -> FastAPI:
     # These take no parameter from FastAPI, so they skip its routing. It still describes them.
     for path, endpoint in {"/run": tasks.run, "/stream": tasks.stream}.items():
         app.router.routes.insert(0, Route(path, endpoint, methods=["POST"]))
+    add_console(app, gateway)
     app.add_middleware(Guard, gateway, serves_tls)
     app.openapi = cache(lambda: openapi.describe(app))  # type: ignore[method-assign]
     return app

@@ -7,6 +7,7 @@ from starlette.datastructures import Headers
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from ..console import PREFIX as CONSOLE
 from ..errors import GatewayError
 from ..faults import translate
 from ..gateway import Gateway
@@ -46,11 +47,11 @@ class Guard:
     def _admit(self, scope: Scope) -> None:
         headers, path = Headers(scope=scope), scope["path"]
         self._check_site(headers.get("host", "").lower(), headers.get("origin"), scope["scheme"])
-        scope["gateway"] = self._gateway
-        if path not in _PUBLIC and not path.startswith(f"{DOCS_ASSETS}/"):
+        scope["gateway"], scope["address"] = self._gateway, _address(scope)
+        if path not in _PUBLIC and not f"{path}/".startswith((f"{DOCS_ASSETS}/", f"{CONSOLE}/")):
             scheme, _, token = headers.get("authorization", "").partition(" ")
             token = token.strip() if scheme.lower() == "bearer" else ""
-            scope["caller"] = self._gateway.authenticator.authenticate(token, _address(scope))
+            scope["caller"] = self._gateway.authenticator.authenticate(token, scope["address"])
 
     def _check_site(self, host: str, origin: str | None, scheme: str) -> None:
         """Keeps other sites' pages out, be it by a cross-origin request or by DNS rebinding."""

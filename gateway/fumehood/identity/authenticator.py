@@ -34,6 +34,12 @@ class Authenticator:
             raise self._refuse(reason, address, key.name, credential.access_key)
         return Caller(key.name, frozenset(key.roles), credential.access_key, address)
 
+    def is_still_good(self, caller: Caller) -> bool:
+        """For what outlasts a request: a socket, a stream or a sign-in."""
+        key = self._keys.get(caller.key)
+        good = [each.access_key for each in key.credentials if not each.has_expired]
+        return not key.revoked and caller.credential in (LOCAL_SOCKET, *good)
+
     def _refuse(
         self, reason: str, address: str, key: str | None, credential: str | None
     ) -> GatewayError:

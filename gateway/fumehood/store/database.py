@@ -13,7 +13,8 @@ from fumehood_audit.disk import sync as sync_data
 
 from ..errors import StartError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""`schema/N.sql` makes format N of the one before it."""
 
 
 class Database:
@@ -83,6 +84,7 @@ class Database:
             "PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 4000;"
             "PRAGMA journal_size_limit = 33554432;"
         )
-        schema = "" if version else (files(__package__) / "schema.sql").read_text()
+        steps = range(version + 1, FORMAT_VERSION + 1)
+        schema = "".join((files(__package__) / f"schema/{n}.sql").read_text() for n in steps)
         sql.executescript(f"BEGIN; {schema} PRAGMA user_version = {FORMAT_VERSION}; COMMIT;")
         return sql

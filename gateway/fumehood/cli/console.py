@@ -1,0 +1,5 @@
+"""`fumehood console`."""
+
+
+def console() -> None:
+    """Print a one-time link that signs a browser in."""

@@ -1,0 +1,5 @@
+"""`fumehood image`."""
+
+from .options import group
+
+app = group("The images that tasks may choose.")
