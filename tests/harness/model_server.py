@@ -4,8 +4,9 @@ import json
 import select
 import threading
 from collections import deque
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from typing import Any, Self
+from typing import Any
+
+from .loopback import LoopbackServer, QuietHandler
 
 Json = dict[str, Any]
 Reply = list[Json | float] | tuple[int, Json]
@@ -28,7 +29,7 @@ def call(name: str, **arguments: Any) -> Reply:
     return [piece(name, json.dumps(arguments), index=0, id="id-0"), delta("tool_calls")]
 
 
-class ModelServer(ThreadingHTTPServer):
+class ModelServer(LoopbackServer):
     def __init__(self) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
@@ -37,30 +38,22 @@ class ModelServer(ThreadingHTTPServer):
         self.headers: list[dict[str, str]] = []
         self.hung_up = threading.Event()
 
-    def __enter__(self) -> Self:
-        threading.Thread(target=self.serve_forever, args=[0.05], daemon=True).start()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.shutdown()
-        self.server_close()
-
     def play(self, *replies: Reply) -> None:
         self.replies, self.requests, self.headers = deque(replies), [], []
         self.hung_up.clear()
 
+    def reply_to(self, request: Json) -> Reply:
+        return self.replies.popleft()
 
-class _Handler(BaseHTTPRequestHandler):
-    protocol_version = "HTTP/1.1"
-    disable_nagle_algorithm = True
+
+class _Handler(QuietHandler):
     server: ModelServer
 
-    def do_POST(self) -> None:
-        self.server.requests.append(
-            json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        )
+    def do_POST(self) -> None:  # noqa: N802
+        request = json.loads(self.read_body())
+        self.server.requests.append(request)
         self.server.headers.append({name.lower(): value for name, value in self.headers.items()})
-        reply = self.server.replies.popleft()
+        reply = self.server.reply_to(request)
         status = 200 if isinstance(reply, list) else reply[0]
         self.send_response(status)
         self.send_header(
@@ -89,6 +82,3 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _write(self, text: str) -> None:
         self.wfile.write(b"%x\r\n%b\r\n" % (len(text.encode()), text.encode()))
-
-    def log_message(self, format: str, *args: Any) -> None:
-        pass

@@ -2,13 +2,13 @@
 
 import os
 import ssl
-import threading
 from collections.abc import Callable
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import trustme
+
+from .loopback import LoopbackServer, QuietHandler
 
 ADDRESS = "127.0.0.2"
 
@@ -38,13 +38,11 @@ def prepare(folder: Path) -> tuple[dict[str, str], ssl.SSLContext]:
     return env | {"FUMEHOOD_EGRESS__CA_FILE": str(folder / "ca.pem")}, tls
 
 
-class Handler(BaseHTTPRequestHandler):
-    protocol_version = "HTTP/1.1"
-    disable_nagle_algorithm = True
+class Handler(QuietHandler):
     server: "Web"
 
     def serve(self) -> None:
-        self.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        self.body = self.read_body()
         self.server.seen.append(
             {"line": f"{self.command} {self.path}", "body": self.body}
             | {name.lower(): value for name, value in self.headers.items()}
@@ -62,13 +60,8 @@ class Handler(BaseHTTPRequestHandler):
         for chunk in chunks if self.command != "HEAD" else ():
             self.wfile.write(chunk)
 
-    def log_message(self, format: str, *args: Any) -> None:
-        pass
 
-
-class Web(ThreadingHTTPServer):
-    request_queue_size = 256
-
+class Web(LoopbackServer):
     def __init__(self, tls: ssl.SSLContext | None) -> None:
         super().__init__((ADDRESS, 0), Handler)
         if tls:
@@ -80,14 +73,3 @@ class Web(ThreadingHTTPServer):
     def reset(self) -> None:
         self.seen: list[dict[str, Any]] = []
         self.answer: Callable[[Handler], None] = lambda handler: handler.reply(b"hello")
-
-    def __enter__(self) -> Self:
-        threading.Thread(target=self.serve_forever, args=[0.05], daemon=True).start()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.shutdown()
-        self.server_close()
-
-    def handle_error(self, *_: object) -> None:
-        pass  # clients that hang up are part of the tests
