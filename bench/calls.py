@@ -42,7 +42,7 @@ def by_interface() -> Iterator[str]:
         cases: dict[str, timing.Call] = {
             "`python`, `/run`": lambda: client.run(_TASK),
             "`python`, `/stream`": lambda: client.post("/stream", _TASK).read(),
-            "`python`, SDK": lambda: gateway.sdk.submit(**_TASK),
+            "`python`, SDK": lambda: gateway.sdk.submit_task(**_TASK),
             "`python`, in a session": lambda: client.run(_TASK | {"session_id": "s"}),
             "`python` that imports json and re": lambda: client.run(python(script)),
             "`shell_command`, `echo 1`": lambda: client.run(shell("echo 1")),

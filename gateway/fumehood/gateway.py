@@ -4,11 +4,13 @@ import asyncio
 import time
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
-from functools import partial
+from functools import cached_property, partial
 from hashlib import sha256
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import structlog
+from typing_extensions import TypedDict
 
 from fumehood_audit import GATEWAY, LogUnavailableError
 from fumehood_sandbox import Launcher, Pool, Progress
@@ -40,6 +42,7 @@ from .store.contents import Contents
 from .store.database import Database
 from .store.retention import collect_garbage
 from .store.sessions import SessionTable
+from .store.signatures import SignatureTable
 from .store.tasks import TaskTable
 from .tasks.plan import profile_for
 from .tasks.queue import Queue
@@ -49,10 +52,21 @@ from .tasks.spec import SandboxSpec
 from .workspaces.sessions import Sessions
 from .workspaces.transfers import Transfers
 
+if TYPE_CHECKING:
+    from .metrics import Metrics
+
+_API_VERSIONS = [1]
 _COLLECT_EVERY_SECONDS = 3600
 _OWN_CONTENT = "-"  # no key has this name
 
 _log = structlog.get_logger()
+
+
+class ServerInfo(TypedDict):
+    version: str
+    api_versions: list[int]
+    request_mb: int
+    default_tools: list[str]
 
 
 class Gateway:
@@ -60,14 +74,18 @@ class Gateway:
 
     def __init__(self, datadir: DataDir, services: Services, sources: KeySources) -> None:
         ledger, vault = Ledger(services.log), services.vault
+        self.url: str | None = None
+        """Where a browser finds it. One that a local command started has no port."""
         self.datadir = datadir
         self.services = services
         self.failures = Failures(services.log)
-        self.authenticator = Authenticator(services.keys, self.failures)
+        self.authenticator = Authenticator(
+            services.keys, self.failures, SignatureTable(services.database)
+        )
         self.sessions = Sessions(services)
         self.transfers = Transfers(services)
         self.tasks = TaskService(services, self.sessions)
-        self.keys = KeyAdmin(services.keys, ledger, self.tasks.cancel_all_of)
+        self.keys = KeyAdmin(services.keys, ledger, self._end_all_of)
         self.secrets = SecretAdmin(vault, sources, ledger)
         self.reader = reader = Reader(services.log, services.database, datadir.index)
         self.auditor = Auditor(services.log, reader)
@@ -80,6 +98,22 @@ class Gateway:
         ]
         self._settings_changed = asyncio.Event()
         self.configuration = ConfigurationAdmin(services, datadir, ledger, self._follow_settings)
+
+    @cached_property
+    def metrics(self) -> "Metrics":
+        """Counting begins when this is first used."""
+        from .metrics import Metrics
+
+        return Metrics(self.services, self.tasks)
+
+    def info(self) -> ServerInfo:
+        settings = self.services.settings.current
+        return ServerInfo(
+            version=__version__,
+            api_versions=_API_VERSIONS,
+            request_mb=settings.limits.request_mb,
+            default_tools=settings.tasks.default_tools,
+        )
 
     async def warm_up(self, progress: Progress) -> None:
         """Raises unless the engine can give a container that meets the profile."""
@@ -94,6 +128,10 @@ class Gateway:
         services = self.services
         failures = (services.log.failure, services.database.failure, services.pool.failure)
         return [*services.rules.current().problems, *filter(None, failures)]
+
+    def _end_all_of(self, key: str) -> None:
+        self.tasks.cancel_all_of(key)
+        self.authenticator.revoked[key].set()
 
     def _follow_settings(self) -> None:
         self._settings_changed.set()

@@ -1,4 +1,6 @@
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
 
 from fumehood_audit import Log
 from fumehood_sandbox import Pool
@@ -33,3 +35,5 @@ class Services:
     vault: Vault
     dialer: Dialer
     approvals: Desk
+    observers: list[Callable[[str, Mapping[str, Any]], None]] = field(default_factory=list)
+    """Each is shown the event and the fields of every record of a task."""

@@ -109,7 +109,7 @@ class Gateway(Home):
         )
         self.token = self.token or self.new_key("ci", "submitter")
         self.http = self.http_as(self.token)
-        self.sdk = AgentClient(self.url, self.token)
+        self.sdk = AgentClient(self.url, self.token, retries=0)
         return self
 
     def stop(self) -> None:
@@ -127,7 +127,14 @@ class Gateway(Home):
         return httpx2.Client(base_url=self.url, headers=headers, timeout=120, trust_env=False)
 
     def new_key(self, name: str, *roles: str) -> str:
-        return str(self.owner.request("POST", "/v1/keys", {"name": name, "roles": roles})["token"])
+        return str(self.new_credential(name, *roles)["token"])
+
+    def new_credential(self, name: str, *roles: str) -> Json:
+        return self.owner.request("POST", "/v1/keys", {"name": name, "roles": roles})
+
+    @property
+    def rpc_url(self) -> str:
+        return f"{self.url.replace('http', 'ws', 1)}/rpc"
 
     def configure(self, **settings: object) -> None:
         for name, value in settings.items():

@@ -4,14 +4,16 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
-from starlette.routing import Route
+from starlette.routing import Route, WebSocketRoute
 
 from .. import __version__
 from ..console import add_console
 from ..errors import GatewayError
 from ..gateway import Gateway
+from ..rpc import serve_connection
 from . import admin, approvals, audit, openapi, status, tasks, workspaces
-from .guard import DOCS_ASSETS, Guard
+from .guard import DOCS_ASSETS, RPC, Guard
+from .mcp import LazyMcp
 from .replies import error_reply
 
 
@@ -29,13 +31,25 @@ def create_app(gateway: Gateway, serves_tls: bool) -> FastAPI:
     )
     for module in (tasks, workspaces, approvals, audit, admin, status):
         app.include_router(module.router, responses=openapi.ERRORS)
-    # These take no parameter from FastAPI, so they skip its routing. It still describes them.
-    for path, endpoint in {"/run": tasks.run, "/stream": tasks.stream}.items():
-        app.router.routes.insert(0, Route(path, endpoint, methods=["POST"]))
+    # These take no parameter from FastAPI, so they skip its routing. It describes the first two.
+    mcp = LazyMcp()
+    app.router.routes[:0] = [
+        Route("/run", tasks.run, methods=["POST"]),
+        Route("/stream", tasks.stream, methods=["POST"]),
+        Route("/mcp", mcp),
+        Route("/mcp/", mcp),
+        WebSocketRoute(RPC, serve_connection),
+        Route(RPC, _not_upgraded),
+    ]
     add_console(app, gateway)
     app.add_middleware(Guard, gateway, serves_tls)
     app.openapi = cache(lambda: openapi.describe(app))  # type: ignore[method-assign]
     return app
+
+
+async def _not_upgraded(_: Request) -> Response:
+    message = "this is a WebSocket; a proxy in front must pass on Upgrade and Connection"
+    return error_reply(GatewayError("invalid_request", message), 426)
 
 
 async def _no_route(_: Request, error: HTTPException) -> Response:

@@ -12,9 +12,11 @@ from ..errors import GatewayError
 from ..faults import translate
 from ..gateway import Gateway
 from ..identity.authenticator import LOCAL_SOCKET
+from .credentials import Credentials
 from .replies import error_reply
 
 DOCS_ASSETS = "/docs/assets"
+RPC = "/rpc"
 
 _PUBLIC = {"/healthz", "/readyz", "/openapi.json", "/docs", "/redoc"}
 
@@ -23,6 +25,7 @@ class Guard:
     def __init__(self, app: ASGIApp, gateway: Gateway, serves_tls: bool) -> None:
         self._app = app
         self._gateway = gateway
+        self._credentials = Credentials(gateway)
         self._serves_tls = serves_tls
         self._public_url = urlsplit(gateway.services.settings.current.server.public_url or "")
 
@@ -35,8 +38,7 @@ class Guard:
             await send(message)
 
         try:
-            self._admit(scope)
-            await self._app(scope, receive, watched_send)
+            await self._app(scope, await self._admit(scope, receive), watched_send)
         except ClientDisconnect:
             pass
         except Exception as error:
@@ -44,14 +46,16 @@ class Guard:
                 raise  # the connection is cut, so that half a reply cannot pass for a whole one
             await error_reply(translate(error))(scope, receive, send)
 
-    def _admit(self, scope: Scope) -> None:
-        headers, path = Headers(scope=scope), scope["path"]
-        self._check_site(headers.get("host", "").lower(), headers.get("origin"), scope["scheme"])
+    async def _admit(self, scope: Scope, receive: Receive) -> Receive:
+        headers, path, scheme = Headers(scope=scope), scope["path"], scope["scheme"]
+        scheme = scheme.replace("ws", "http")  # as a page's origin has it
+        self._check_site(headers.get("host", "").lower(), headers.get("origin"), scheme)
         scope["gateway"], scope["address"] = self._gateway, _address(scope)
-        if path not in _PUBLIC and not f"{path}/".startswith((f"{DOCS_ASSETS}/", f"{CONSOLE}/")):
-            scheme, _, token = headers.get("authorization", "").partition(" ")
-            token = token.strip() if scheme.lower() == "bearer" else ""
-            scope["caller"] = self._gateway.authenticator.authenticate(token, scope["address"])
+        if scope["type"] == "websocket" and path != RPC:
+            raise GatewayError("not_found", f"the gateway's WebSocket is at {RPC}")
+        if path in _PUBLIC or f"{path}/".startswith((f"{DOCS_ASSETS}/", f"{CONSOLE}/")):
+            return receive
+        return await self._credentials.check(scope, receive, headers)
 
     def _check_site(self, host: str, origin: str | None, scheme: str) -> None:
         """Keeps other sites' pages out, be it by a cross-origin request or by DNS rebinding."""

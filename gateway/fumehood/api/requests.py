@@ -2,8 +2,10 @@
 
 import asyncio
 from collections.abc import AsyncIterator
+from typing import Any
 
 from starlette.requests import ClientDisconnect, Request
+from starlette.types import Message, Receive
 
 from ..errors import GatewayError
 from ..gateway import Gateway
@@ -51,14 +53,23 @@ async def read_bytes(request: Request) -> bytes:
     return b"".join(chunks)
 
 
-def parse(model: type[M], body: bytes) -> M:
+def replaying(body: bytes, receive: Receive) -> Receive:
+    """For the next reader of a body that has been read."""
+    unread: list[Message] = [{"type": "http.request", "body": body}]
+
+    async def again() -> Message:
+        return unread.pop() if unread else await receive()
+
+    return again
+
+
+def parse_body(body: bytes) -> Any:
     try:
-        value = parse_json(body or b"{}")
+        return parse_json(body or b"{}")
     except ValueError as error:
         message = f"the body cannot be read as JSON: {str(error)[:300]}"
         raise GatewayError("invalid_request", message) from None
-    return validate(model, value)
 
 
 async def read_body(request: Request, model: type[M]) -> M:
-    return parse(model, await read_bytes(request))
+    return validate(model, parse_body(await read_bytes(request)))

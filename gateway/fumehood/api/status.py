@@ -1,11 +1,13 @@
 """Health checks, and what the gateway offers."""
 
-from typing import Any, Literal
+from typing import Any
 
 from fastapi import APIRouter, Request, Response
 
 from .. import __version__
-from ..tools import Tool
+from ..gateway import ServerInfo
+from ..tools import listing
+from . import openapi
 from .replies import json_reply
 from .requests import caller_of, gateway_of
 
@@ -25,6 +27,15 @@ async def is_ready(request: Request) -> Response:
     problems = await gateway_of(request).problems()
     body = {"status": "not ready" if problems else "ready", "problems": problems}
     return json_reply(body, 503 if problems else 200)
+
+
+@router.get(
+    "/v1/info",
+    responses=openapi.gives("Versions", "application/json", openapi.schema_of(ServerInfo)),
+)
+async def get_info(request: Request) -> Response:
+    """What a client checks before its first task."""
+    return json_reply(gateway_of(request).info())
 
 
 @router.get("/v1/status")
@@ -56,15 +67,19 @@ async def get_status(request: Request) -> Response:
 
 
 @router.get("/v1/tools")
-async def list_tools(
-    request: Request, format: Literal["fumehood", "openai", "anthropic"] = "fumehood"
-) -> Response:
+async def list_tools(request: Request, format: listing.Format = "fumehood") -> Response:
     """The tools that a task can name. A call of one still has to pass the policy."""
     tools = gateway_of(request).services.rules.current().tools.values()
-    return json_reply({"tools": [_in_format(tool, format) for tool in tools]})
+    return json_reply({"tools": listing.list_tools(tools, format)})
 
 
-def _in_format(tool: Tool, format: str) -> dict[str, Any]:
-    if format == "fumehood":
-        return tool.for_openai()["function"] | {"plugin": tool.plugin}  # type: ignore[no-any-return]
-    return tool.for_openai() if format == "openai" else tool.for_anthropic()
+@router.get(
+    "/metrics",
+    responses=openapi.gives("Metrics", "text/plain", {"type": "string"}),
+    response_class=Response,
+)
+async def get_metrics(request: Request) -> Response:
+    """Latencies, decisions, the pool and the queue, for Prometheus."""
+    caller_of(request).require("auditor", "admin")
+    metrics = gateway_of(request).metrics
+    return Response(metrics.render(), media_type=metrics.media_type)

@@ -1,22 +1,22 @@
 """`/run`, `/stream` and `/v1/tasks`."""
 
 import asyncio
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import APIRouter, Header, Query, Request, Response
 
 from fumehood_sandbox import Entry, normalise
 
 from ..errors import GatewayError
-from ..store.tasks import TaskRow
+from ..parsing import validate
 from ..tasks.events import RunBody, TaskStatus
 from ..tasks.fold import fold
-from ..tasks.service import Submission
+from ..tasks.service import Submission, describe_task
 from ..tasks.spec import TaskSpec
 from ..workspaces import artifacts
 from . import openapi
 from .replies import STATUS, attachment, json_reply
-from .requests import caller_of, gateway_of, parse, read_bytes
+from .requests import caller_of, gateway_of, parse_body, read_bytes
 from .sse import EventStream, until_disconnect
 
 router = APIRouter(tags=["tasks"])
@@ -49,8 +49,7 @@ async def run(request: Request) -> Response:
 async def stream(request: Request) -> Response:
     """Run a task, and send its events as they happen."""
     task = await _submit(request, is_live=True)
-    batches = task.feed.replay() if task.is_repeat else task.feed.live()
-    return EventStream(task.task_id, task.feed, batches, task.abandon)
+    return EventStream(task.task_id, task.feed, task.events(), task.abandon)
 
 
 @router.post("/v1/tasks", openapi_extra=_TAKES_TASK, status_code=202)
@@ -71,15 +70,13 @@ async def list_tasks(
     """The key's tasks, or for an auditor all tasks, newest first."""
     newest = gateway_of(request).tasks.newest
     rows = newest(caller_of(request), limit, before, session_id=session_id, status=status)
-    return json_reply({"tasks": [_describe(row) for row in rows]})
+    return json_reply({"tasks": [describe_task(row) for row in rows]})
 
 
 @router.get("/v1/tasks/{task_id}")
 async def get_task(request: Request, task_id: str) -> Response:
     """The task, with as much of its result as there is."""
-    tasks = gateway_of(request).tasks
-    row = tasks.get(caller_of(request), task_id)
-    return json_reply(_describe(row) | fold(tasks.feed(row).history))
+    return json_reply(gateway_of(request).tasks.report(caller_of(request), task_id))
 
 
 @router.post("/v1/tasks/{task_id}/cancel")
@@ -94,11 +91,12 @@ async def task_events(
     request: Request, task_id: str, last_event_id: Annotated[int, Header(ge=0)] = 0
 ) -> Response:
     """The events after `Last-Event-ID`, and then the rest live. 204 if none is left to come."""
-    tasks = gateway_of(request).tasks
-    feed = tasks.feed(tasks.get(caller_of(request), task_id))
+    gateway, caller = gateway_of(request), caller_of(request)
+    feed = gateway.tasks.feed(gateway.tasks.get(caller, task_id))
     if feed.ended.is_set() and all(event.id <= last_event_id for event in feed.history[-1:]):
         return Response(status_code=204)
-    return EventStream(task_id, feed, feed.replay(last_event_id))
+    revoked = gateway.authenticator.revoked[caller.key]
+    return EventStream(task_id, feed, feed.replay(last_event_id, until=revoked))
 
 
 @router.get("/v1/tasks/{task_id}/artifacts", responses=openapi.GIVES_TAR, response_class=Response)
@@ -125,7 +123,8 @@ async def _submit(request: Request, is_live: bool) -> Submission:
         raise GatewayError("invalid_request", "an Idempotency-Key has at most 256 characters")
     body = await read_bytes(request)
     submit = gateway_of(request).tasks.submit
-    return await submit(caller, parse(TaskSpec, body), len(body), is_live, idempotency_key)
+    spec = validate(TaskSpec, parse_body(body))
+    return await submit(caller, spec, len(body), is_live, idempotency_key)
 
 
 async def _artifacts(request: Request, task_id: str) -> tuple[str, dict[str, Entry]]:
@@ -135,8 +134,3 @@ async def _artifacts(request: Request, task_id: str) -> tuple[str, dict[str, Ent
         raise GatewayError("conflict", "the task is still running, or a crash cut it short")
     workspace = gateway.transfers.load(row.key, row.workspace)
     return row.key, await asyncio.to_thread(artifacts.select, workspace, row.artifacts)
-
-
-def _describe(row: TaskRow) -> dict[str, Any]:
-    names = ("key", "session_id", "status", "labels", "created", "finished")
-    return {"task_id": row.id} | {name: getattr(row, name) for name in names}

@@ -17,10 +17,7 @@ if TYPE_CHECKING:
 
 def ask(
     text: Annotated[str, typer.Argument(metavar="TEXT")],
-    tool: Annotated[
-        list[str] | None,
-        typer.Option(metavar="NAME", help="A tool that it may use [default: tasks.default_tools]"),
-    ] = None,
+    tool: job.Tool = None,
     upload: job.Upload = None,
     exclude: job.Exclude = None,
     artifact: job.Artifact = None,

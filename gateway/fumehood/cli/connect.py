@@ -9,14 +9,13 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING, Any, BinaryIO, Literal
+from typing import Any, BinaryIO, Literal
+
+from fumehood_sdk import AgentClient
 
 from ..datadir import DataDir, lock, try_lock
 from ..errors import StartError
 from .exits import GATEWAY_FAULT
-
-if TYPE_CHECKING:
-    from fumehood_sdk import AgentClient
 
 _START_SECONDS = 600  # a gateway that is starting may be building its image
 _NOTICE_SECONDS = 0.15
@@ -32,28 +31,27 @@ def remote() -> tuple[str, str] | None:
 
 
 @contextmanager
-def connect(datadir: DataDir, key: Literal["owner", "local"]) -> Iterator["AgentClient"]:
+def connect(datadir: DataDir, key: Literal["owner", "local"]) -> Iterator[AgentClient]:
+    with locate(datadir, key) as found, AgentClient(**found) as client:
+        yield client
+
+
+@contextmanager
+def locate(datadir: DataDir, key: Literal["owner", "local"]) -> Iterator[dict[str, Any]]:
+    """Gives a client's arguments, and keeps a gateway that it had to start running meanwhile."""
     if named := remote():
-        with _client_class()(*named) as client:
-            yield client
+        yield {"endpoint": named[0], "token": named[1]}
         return
     datadir.create()
     lease, address = lock(datadir.commands_lock, fcntl.LOCK_SH), {}
     try:
         address = _find_or_start(datadir)
         token, path = address["tokens"][key], address["socket"]
-        with _client_class()("http://localhost", token, socket_path=path) as client:
-            yield client
+        yield {"endpoint": "http://localhost", "token": token, "socket_path": path, "retries": 0}
     finally:
         lease.close()
         if address.get("on_demand"):
             _see_off(datadir)
-
-
-def _client_class() -> type["AgentClient"]:
-    from fumehood_sdk import AgentClient
-
-    return AgentClient
 
 
 def _find_or_start(datadir: DataDir) -> Address:
@@ -92,7 +90,6 @@ def _start(datadir: DataDir, held: BinaryIO) -> None:
         start_new_session=True,
     )
     held.close()
-    _client_class()  # imported while the gateway starts
     sys.stderr.writelines(gateway.stderr or ())
     if not datadir.address.exists():
         gateway.wait()

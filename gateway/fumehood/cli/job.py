@@ -13,6 +13,10 @@ from . import show
 if TYPE_CHECKING:
     from fumehood_sdk import AgentClient, Event
 
+Tool = Annotated[
+    list[str] | None,
+    typer.Option(metavar="NAME", help="A tool that it may use [default: tasks.default_tools]"),
+]
 Upload = Annotated[
     list[Path] | None,
     typer.Option(metavar="PATH", exists=True, help="Copy a folder's contents, or a file, in"),

@@ -15,12 +15,13 @@ from .ask import ask
 from .backup import backup, restore
 from .console import console
 from .doctor import doctor
+from .mcp import mcp
 from .options import DataDirOption, data_directory, group
 from .run import run
 
 app = group("Policy, a signed audit log and a throwaway container for every tool call.")
 app.command(context_settings={"allow_interspersed_args": False})(run)
-for command in (ask, console, doctor, backup, restore):
+for command in (ask, mcp, console, doctor, backup, restore):
     app.command()(command)
 for module in (keys, secrets, policy, approvals, audit, config, image):
     app.add_typer(module.app, name=module.__name__.rpartition(".")[2])

@@ -5,7 +5,11 @@ from collections import Counter
 
 from fumehood_audit import GATEWAY, Actor, Log
 
+from ..errors import GatewayError
+
 _WINDOW_SECONDS = 10
+_FAILURES_PER_WINDOW = 100  # of one address with one credential
+_COUNTED_SOURCES = 10_000
 _SOURCES_PER_WINDOW = 8
 
 _Source = tuple[str | None, str | None, str | None, str]
@@ -18,9 +22,20 @@ class Failures:
     def __init__(self, log: Log) -> None:
         self._log = log
         self._repeats: Counter[_Source] = Counter()
+        self._counts: Counter[tuple[str | None, str | None]] = Counter()
         self._window: asyncio.TimerHandle | None = None
 
+    def check_rate(self, actor: Actor) -> None:
+        """By credential too, so that a stranger cannot shut out those who share its address."""
+        if self._counts[actor["address"], actor["credential"]] > _FAILURES_PER_WINDOW:
+            message = f"too many failed sign-ins; check the key, and wait {_WINDOW_SECONDS} s"
+            raise GatewayError("busy", message)
+
     def note(self, actor: Actor, reason: str) -> None:
+        if (who := (actor["address"], actor["credential"])) in self._counts or len(
+            self._counts
+        ) < _COUNTED_SOURCES:
+            self._counts[who] += 1
         source = (actor["key"], actor["credential"], actor["address"], reason)
         # A flood of guesses must not hide the use of a revoked token, so those have their own room.
         room = _SOURCES_PER_WINDOW * (2 if actor["key"] else 1)
@@ -42,6 +57,7 @@ class Failures:
 
     def _end_window(self) -> None:
         self._window = None
+        self._counts.clear()
         self.flush()
 
     def _record(self, source: _Source, count: int) -> None:

@@ -72,7 +72,7 @@ class Keys:
 
     def identify(self, token: str) -> tuple[Key, Credential] | None:
         """Whose token this is, whether or not it is still good."""
-        found = self._by_access_key.get(token.rpartition("_")[0])
+        found = self.by_access_key.get(token.rpartition("_")[0])
         if found and hmac.compare_digest(found[1].token.encode(), token.encode()):
             return found
         return None
@@ -84,7 +84,7 @@ class Keys:
 
     def _index(self, keys: Iterable[Key]) -> None:
         self.by_name = {key.name: key for key in keys}
-        self._by_access_key = {
+        self.by_access_key = {
             credential.access_key: (key, credential)
             for key in self.by_name.values()
             for credential in key.credentials

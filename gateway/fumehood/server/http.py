@@ -5,6 +5,7 @@ import socket
 import ssl
 from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager
+from typing import Any
 
 import uvicorn
 
@@ -13,6 +14,9 @@ from ..gateway import Gateway
 from .protocol import BoundedProtocol
 
 _DRAIN_SECONDS = 20
+_PING_SECONDS = 10
+_PONG_SECONDS = 120
+_WEBSOCKET: Any = f"{__package__}.websocket:BoundedWebSocket"  # imported where there is a port
 
 
 class _Server(uvicorn.Server):
@@ -26,14 +30,19 @@ async def serving(
     gateway: Gateway, listeners: Mapping[socket.socket, ssl.SSLContext | None]
 ) -> AsyncIterator[None]:
     """On leaving, takes no new request, and gives the tasks under way time to end."""
-    proxies = [str(net) for net in gateway.services.settings.current.server.trusted_proxies]
+    settings = gateway.services.settings.current
+    proxies = [str(net) for net in settings.server.trusted_proxies]
     app = create_app(gateway, serves_tls=any(listeners.values()))
     servers = {}
     for listener, tls in listeners.items():
         config = uvicorn.Config(
             app,
             http=BoundedProtocol,
-            ws="none",
+            ws="none" if listener.family == socket.AF_UNIX else _WEBSOCKET,
+            ws_max_size=2 * settings.limits.request_mb << 20,  # up to here, it gets an error
+            ws_ping_interval=_PING_SECONDS,
+            ws_ping_timeout=_PONG_SECONDS,
+            ws_per_message_deflate=False,  # lengths would tell of what is in a message
             lifespan="off",
             log_config=None,
             access_log=False,

@@ -30,10 +30,13 @@ def serve(datadir: DataDir, listen: Listen) -> None:
                 await gateway.warm_up(_log.info)
                 with suppress(GatewayError):  # so that no task waits for the provider's imports
                     await gateway.services.models.current()
+                host, port = listen.address.rpartition(":")[0], listener.getsockname()[1]
+                url = f"{'https' if tls else 'http'}://{host}:{port}"
+                gateway.url = gateway.services.settings.current.server.public_url or url
+                _ = gateway.metrics
                 with local_socket(datadir, gateway.authenticator.socket_tokens, False) as local:
                     async with serving(gateway, {local: None, listener: tls}):
-                        host, port = listen.address.rpartition(":")[0], listener.getsockname()[1]
-                        _log.info("listening", url=f"{'https' if tls else 'http'}://{host}:{port}")
+                        _log.info("listening", url=url)
                         await stop.wait()
                         _log.info("stopping")
 

@@ -56,6 +56,10 @@ class Feed:
         self._last_id += 1
         return Event(self._last_id, kind, data)
 
+    def skip(self) -> None:
+        """For output that no one hears and that is not kept. The gap in the ids shows the loss."""
+        self._last_id += 1
+
     def publish(self, event: Event) -> None:
         weight = len(event.data["text"]) + _EVENT_OVERHEAD if event.type == "tool_output" else 0
         if not weight or self._kept_output < _KEPT_OUTPUT:
@@ -86,11 +90,15 @@ class Feed:
             self._heard.set()
             yield events
 
-    async def replay(self, after: int = 0) -> AsyncIterator[list[Event]]:
+    async def replay(
+        self, after: int = 0, until: asyncio.Event | None = None
+    ) -> AsyncIterator[list[Event]]:
         position = 0
         while position < len(self.history) or not self.ended.is_set():
             if position == len(self.history):
                 await self._wait_for_news()
+            if until and until.is_set():
+                return
             position = max(position, bisect_right(self.history, after, key=lambda event: event.id))
             events = self.history[position : position + _REPLAY_BATCH]
             position += len(events)

@@ -43,7 +43,6 @@ class Run:
 
     def __init__(self, task: Task, session: AbstractAsyncContextManager[object]) -> None:
         self.task = task
-        self.began = time.time()
         self.future = asyncio.create_task(self._run(session))
         self._is_ending = False
 
@@ -84,6 +83,7 @@ async def _end(task: Task, status: TaskStatus, content: str, error: GatewayError
         "task.finished",
         status=status,
         error=error and error.code,
+        duration_ms=round((time.time() - task.began) * 1000, 1),
         calls=task.calls,
         usage=task.usage,
         workspace=task.workspace_digest,

@@ -19,7 +19,9 @@ class LiveOutput:
         self._muted.add(stream)
 
     async def add(self, stream: StreamName, data: bytes) -> None:
-        if stream not in self._muted and self._task.feed.wants_output:
+        if not self._task.feed.wants_output:
+            self._task.feed.skip()
+        elif stream not in self._muted:
             data = self._partial.get(stream, b"") + data
             end = whole_characters(data)
             self._partial[stream] = data[end:]

@@ -4,9 +4,10 @@ import asyncio
 import json
 import secrets
 import sqlite3
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass
 from hashlib import sha256
+from typing import Any
 
 import structlog
 
@@ -18,7 +19,9 @@ from ..services import Services
 from ..store.contents import Contents
 from ..store.tasks import TaskRow
 from ..workspaces.sessions import Sessions
+from .events import Event
 from .feed import Feed
+from .fold import fold
 from .lifecycle import Run, describe_start
 from .plan import make_plan
 from .spec import TaskSpec
@@ -36,13 +39,16 @@ class Submission:
     abandon: Callable[[], None] = lambda: None
     """To be called when the caller has gone."""
 
+    def events(self) -> AsyncIterator[list[Event]]:
+        return self.feed.replay() if self.is_repeat else self.feed.live()
+
 
 class TaskService:
     def __init__(self, services: Services, sessions: Sessions) -> None:
         self._services = services
         self._sessions = sessions
         self._runs: dict[str, Run] = {}
-        self._is_closed = False
+        self.closing = asyncio.Event()
 
     @property
     def under_way(self) -> int:
@@ -51,7 +57,7 @@ class TaskService:
     @property
     def oldest_start(self) -> float:
         """When the oldest task under way began. What it has stored is still in use."""
-        return min((run.began for run in self._runs.values()), default=float("inf"))
+        return min((run.task.began for run in self._runs.values()), default=float("inf"))
 
     async def submit(
         self,
@@ -98,6 +104,11 @@ class TaskService:
             raise GatewayError("not_found", "this key has no such task")
         return row
 
+    def report(self, caller: Caller, task_id: str) -> dict[str, Any]:
+        """The task, with as much of its result as there is."""
+        row = self.get(caller, task_id)
+        return describe_task(row) | fold(self.feed(row).history)
+
     def newest(
         self, caller: Caller, limit: int, before: str | None, **equal: str | None
     ) -> list[TaskRow]:
@@ -129,7 +140,7 @@ class TaskService:
                 run.cancel(GatewayError("unauthenticated", "the key was revoked"))
 
     async def close(self, grace_seconds: float) -> None:
-        self._is_closed = True
+        self.closing.set()
         if futures := [run.future for run in self._runs.values()]:
             await asyncio.wait(futures, timeout=grace_seconds)
             for run in self._runs.values():
@@ -137,7 +148,7 @@ class TaskService:
             await asyncio.wait(futures)
 
     def _check_open_to(self, caller: Caller) -> None:
-        if self._is_closed:
+        if self.closing.is_set():
             raise GatewayError("interrupted", "the gateway is stopping; try again shortly")
         if self._services.keys.get(caller.key).revoked:  # while the body was on its way
             raise GatewayError("unauthenticated", "the key was revoked")
@@ -176,6 +187,11 @@ class TaskService:
 
         run.future.add_done_callback(forget)
         return Submission(task.id, task.feed, abandon=abandon)
+
+
+def describe_task(row: TaskRow) -> dict[str, Any]:
+    names = ("key", "session_id", "status", "labels", "created", "finished")
+    return {"task_id": row.id} | {name: getattr(row, name) for name in names}
 
 
 def _digest(spec: TaskSpec) -> str:

@@ -11,6 +11,7 @@ from ..settings.model import Cpus, MemoryMb
 from ..tools.builtin import CText
 
 SESSION_ID = r"^[A-Za-z0-9_][A-Za-z0-9_.:@-]{0,127}$"
+IdempotencyKey = Annotated[str, Field(max_length=256)]
 
 _Name = Annotated[str, Field(min_length=1, max_length=128)]
 _Names = Annotated[list[_Name], Field(max_length=256)]

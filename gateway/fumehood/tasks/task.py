@@ -2,6 +2,7 @@
 
 import asyncio
 import sqlite3
+import time
 from contextlib import suppress
 from typing import Any
 
@@ -36,6 +37,7 @@ class Task:
         feed: Feed,
     ) -> None:
         self.id = row.id
+        self.began = time.time()
         self.services = services
         self.caller = caller
         self.spec = spec
@@ -61,6 +63,8 @@ class Task:
         """Durable after the next `commit`."""
         ids = {"task_id": self.id, "session_id": self.spec.session_id}
         self.last_record = self.services.log.append(event, self.caller.actor, ids | fields)
+        for observe in self.services.observers:
+            observe(event, fields)
 
     def hold(self, kind: str, data: Any) -> None:
         """An event that the caller gets after the next `commit`."""

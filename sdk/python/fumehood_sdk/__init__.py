@@ -1,7 +1,33 @@
 """The Python client for a fumehood gateway."""
 
-from .client import AgentClient, CallResult, url_path
-from .errors import FumehoodError
+from .blocking import AgentClient
+from .client import AsyncAgentClient, url_path
+from .errors import (
+    ConnectionLostError,
+    ConnectTimeoutError,
+    FumehoodError,
+    FumehoodTimeoutError,
+    IdleTimeoutError,
+    IncompatibleError,
+    ToolTimeoutError,
+    TotalTimeoutError,
+)
 from .events import Event
+from .results import CallResult, TaskResult
 
-__all__ = ["AgentClient", "CallResult", "Event", "FumehoodError", "url_path"]
+__all__ = [
+    "AgentClient",
+    "AsyncAgentClient",
+    "CallResult",
+    "ConnectTimeoutError",
+    "ConnectionLostError",
+    "Event",
+    "FumehoodError",
+    "FumehoodTimeoutError",
+    "IdleTimeoutError",
+    "IncompatibleError",
+    "TaskResult",
+    "ToolTimeoutError",
+    "TotalTimeoutError",
+    "url_path",
+]

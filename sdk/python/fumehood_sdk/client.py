@@ -1,153 +1,219 @@
-"""A client for a gateway's HTTP API."""
+"""The client. `blocking.py` offers these same methods without `await`."""
 
 import json
 import os
-import tempfile
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import AsyncGenerator, Callable, Mapping
+from contextlib import aclosing
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
-from urllib.parse import quote, urlsplit
+from typing import TYPE_CHECKING, Any, Protocol, Self, TypedDict, Unpack
+from urllib.parse import quote
 
-import httpx2
-
-from . import events
-from .errors import FumehoodError
+from .credentials import Credentials
+from .endpoint import Endpoint
+from .errors import FumehoodError, IncompatibleError, Json, reported
+from .events import Event
+from .http import Content, Http
+from .io import Io
+from .link import Link
+from .results import CallResult, TaskResult
+from .retries import Retries
 
 if TYPE_CHECKING:
     from .download import Saved
     from .upload import Selection
 
-Json = dict[str, Any]
+API_VERSION = 1
+
+FilePath = str | os.PathLike[str]
 Progress = Callable[[int], object]
 """Is told the size of each piece that has been transferred."""
 
-_CONNECT_SECONDS = 10
-_SILENCE_SECONDS = 120  # a stream has a heartbeat every 10
+_RUN_MS = 600_000
 
 
-@dataclass(frozen=True)
-class CallResult:
-    status: str
-    exit_code: int | None
-    result: str
-    """The text for a model."""
-    stdout: str
-    stderr: str
-    reason: str | None
-    task: Json
-    """The whole answer of `/run`."""
+class Options(TypedDict, total=False):
+    access_key: str | None
+    secret_key: str | None
+    ca_file: str | None
+    socket_path: str | None
+    connect_timeout: float
+    idle_timeout: float
+    retries: int
 
 
-class AgentClient:
-    def __init__(self, endpoint: str, token: str, *, socket_path: str | None = None) -> None:
-        url = urlsplit(endpoint)
-        if url.scheme not in ("http", "https") or not url.hostname:
-            raise FumehoodError("connection", "the endpoint must begin with http:// or https://")
-        if not (token := token.strip()).isascii() or not token.isprintable() or not token:
-            raise FumehoodError("unauthenticated", "the token is empty, or has stray characters")
-        self._endpoint = socket_path or f"{url.scheme}://{url.netloc.rpartition('@')[2]}"
-        self._http = httpx2.Client(
-            base_url=endpoint,
-            headers={"Authorization": f"Bearer {token}"},
-            timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS),
-            transport=httpx2.HTTPTransport(uds=socket_path) if socket_path else None,
-            trust_env=url.scheme == "https",  # a proxy must not see a token in the clear
-        )
+_DEFAULTS = Options(connect_timeout=10, idle_timeout=60, retries=4)
 
-    def __enter__(self) -> Self:
+
+class Uploaded(str):
+    """The digest of files that the gateway has. Any other `upload` is a path."""
+
+
+class _Transport(Protocol):
+    async def info(self) -> Json: ...
+
+    async def run(self, /, task: bytes, key: str) -> Json: ...
+
+    def stream(self, task: bytes, key: str) -> AsyncGenerator[Event, None]: ...
+
+    def close(self) -> None: ...
+
+
+class AsyncAgentClient:
+    """Methods that take a task take its other fields as keywords, such as `sandbox={...}`."""
+
+    def __init__(self, endpoint: str, token: str | None = None, **options: Unpack[Options]) -> None:
+        if unknown := options.keys() - Options.__annotations__:
+            raise TypeError(f"the client has no option {', '.join(unknown)}")
+        self._io, given = self._make_io(), _DEFAULTS | options
+        place = Endpoint(endpoint, given.get("socket_path"), given.get("ca_file"))
+        credentials = Credentials(token, given.get("access_key"), given.get("secret_key"))
+        link = Link(self._io, place, credentials, given["connect_timeout"], given["idle_timeout"])
+        self._http = Http(link)
+        self._tasks: _Transport = self._http
+        if place.is_websocket:
+            from .rpc import Rpc
+
+            self._tasks = Rpc(link)
+        self._retries = Retries(self._io, given["retries"])
+        self._info: Json | None = None
+
+    async def __aenter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
-        self.close()
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
 
-    def close(self) -> None:
+    async def close(self) -> None:
         self._http.close()
+        self._tasks.close()
 
-    def submit(self, **task: Any) -> Json:
-        """Run a task to its end. Raises `FumehoodError` unless `/run` answers 200."""
-        return self.request("POST", "/run", task)
+    async def submit_task(self, /, instruction: str | None = None, **task: Any) -> TaskResult:
+        """Have the model work on `instruction`, or run `calls=[...]`, to the end."""
+        body, key = await self._prepare(instruction, task)
+        return TaskResult.of(await self._retries.of(lambda: self._tasks.run(body, key)))
 
-    def stream(self, **task: Any) -> Iterator[events.Event]:
-        """Run a task, and yield its events. To stop listening cancels it, unless it is detached."""
-        timeout = httpx2.Timeout(_SILENCE_SECONDS, connect=_CONNECT_SECONDS)
-        with self._send("POST", "/stream", timeout=timeout, **_json(task)) as response:
-            yield from events.parse(response.iter_bytes())
+    async def submit_task_stream(
+        self, /, instruction: str | None = None, **task: Any
+    ) -> AsyncGenerator[Event, None]:
+        """The task's events, up to its `answer`. A task that ends otherwise raises."""
+        async with aclosing(self.stream(instruction, **task)) as events:
+            async for event in events:
+                if event.type == "error":
+                    raise reported({"error": event.data, **event.data})
+                yield Event(event.id, "answer", event.data) if event.type == "final" else event
 
-    def call(self, name: str, arguments: Mapping[str, Any], **task: Any) -> CallResult:
+    async def stream(
+        self, /, instruction: str | None = None, **task: Any
+    ) -> AsyncGenerator[Event, None]:
+        """The events as the gateway names them: the last is a `final` or an `error`."""
+        body, key = await self._prepare(instruction, task)
+        events = self._retries.of_stream(lambda: self._tasks.stream(body, key))
+        async with aclosing(events):
+            async for event in events:
+                yield event
+
+    async def call(self, /, name: str, arguments: Mapping[str, Any], **task: Any) -> CallResult:
         """One call, for an agent loop of your own. A denial or a bad argument is a result."""
-        task = {"tools": [name], **task, "calls": [{"name": name, "arguments": arguments}]}
+        task = {"tools": [name], **task, "calls": [{"name": name, "arguments": dict(arguments)}]}
         try:
-            body = self.submit(**task)
+            return (await self.submit_task(**task)).calls[0]
         except FumehoodError as error:
             if error.code not in ("denied", "invalid_request") or not error.body.get("calls"):
                 raise
-            body = error.body
-        names = ("status", "exit_code", "result", "stdout", "stderr", "reason")
-        return CallResult(**{field: body["calls"][0][field] for field in names}, task=body)
+            return CallResult.of(error.body["calls"][0], error.body)
 
-    def run(
-        self, command: str, upload: str | os.PathLike[str] | None = None, **task: Any
-    ) -> CallResult:
-        """One shell command, on the files of `upload` if that is given."""
-        if upload is not None:
-            from .upload import select
+    async def run(self, /, command: str, **task: Any) -> CallResult:
+        """One shell command, with ten minutes unless `timeouts` says otherwise."""
+        timeouts = {"tool_ms": _RUN_MS} | task.pop("timeouts", {})
+        timeouts.setdefault("total_ms", max(timeouts["tool_ms"], _RUN_MS))
+        return await self.call("shell_command", {"command": command}, timeouts=timeouts, **task)
 
-            task["upload"] = self.upload(select([Path(upload)]))
-        return self.call("shell_command", {"command": command}, **task)
+    async def start_task(self, /, instruction: str | None = None, **task: Any) -> str:
+        """Start a detached task. Returns its id."""
+        body, key = await self._prepare(instruction, task | {"detach": True})
+        content = Content.of_json(body)
+        started = self._retries.of(lambda: self._http.json("POST", "/v1/tasks", content, None, key))
+        return str((await started)["task_id"])
 
-    def upload(self, selection: "Selection", progress: Progress = lambda _: None) -> str:
-        """Returns the value for a task's `upload`."""
-        from .tar import pack
+    async def get_task(self, task_id: str) -> TaskResult:
+        """As far as it has got. Its `status` may also be `running`, `cancelled` or `error`."""
+        return TaskResult.of(await self.request("GET", url_path("v1", "tasks", task_id)))
 
-        def chunks() -> Iterator[bytes]:
-            for chunk in pack(selection.members):
-                yield chunk
-                progress(len(chunk))
+    async def cancel_task(self, task_id: str) -> str:
+        """Returns the status that it ended with."""
+        return str(
+            (await self.request("POST", url_path("v1", "tasks", task_id, "cancel")))["status"]
+        )
 
-        with self._send("POST", "/v1/uploads", content=chunks()) as response:
-            return str(json.loads(response.read())["upload"])
+    async def list_tools(self, format: str = "fumehood") -> list[Json]:
+        """The formats `openai` and `anthropic` are what those APIs take as `tools`."""
+        return list((await self.request("GET", f"/v1/tools?format={quote(format)}"))["tools"])
 
-    def save_artifacts(
-        self, task_id: str, folder: str | os.PathLike[str], progress: Progress = lambda _: None
+    async def server_info(self) -> Json:
+        """Raises `IncompatibleError` unless the gateway serves this client's version of the API."""
+        info = await self._retries.of(self._tasks.info)
+        if API_VERSION not in (served := info.get("api_versions", [])):
+            raise IncompatibleError(
+                "incompatible",
+                f"this client speaks version {API_VERSION} of the API, and gateway "
+                f"{info.get('version')} serves {served}; install the SDK of that release",
+            )
+        self._info = info
+        return info
+
+    async def upload(
+        self, files: "FilePath | Selection", progress: Progress = lambda _: None
+    ) -> Uploaded:
+        """Send a folder's contents, or a file. The result serves as `upload` in many tasks."""
+        from .archive import Archive
+
+        with await self._io.work(lambda: Archive(files)) as archive:
+            stored = await self._retries.of(
+                lambda: self._http.json("POST", "/v1/uploads", archive.content(progress), None)
+            )
+        return Uploaded(stored["upload"])
+
+    async def save_artifacts(
+        self, task_id: str, folder: FilePath, progress: Progress = lambda _: None
     ) -> "Saved":
+        import tempfile
+
         from .download import save
 
         with tempfile.TemporaryFile() as archive:  # whole, before the first file is replaced
-            for chunk in self.download("GET", url_path("v1", "tasks", task_id, "artifacts")):
+            async for chunk in self.download("GET", url_path("v1", "tasks", task_id, "artifacts")):
                 progress(archive.write(chunk))
             archive.seek(0)
-            return save(archive, Path(folder))
+            return await self._io.work(lambda: save(archive, Path(folder)))
 
-    def download(self, method: str, path: str) -> Iterator[bytes]:
+    def download(self, method: str, path: str) -> AsyncGenerator[bytes, None]:
         """Any route of the API that answers with a file. Raises if the file is cut short."""
-        with self._send(method, path) as response:
-            yield from response.iter_bytes()
+        return self._http.exchange(method, path, Content.of_json(b""), None)
 
-    def request(self, method: str, path: str, body: Json | None = None) -> Json:
-        """Any route of the API that speaks JSON."""
-        with self._send(method, path, **({} if body is None else _json(body))) as response:
-            return dict(json.loads(response.read() or b"{}"))
+    async def request(self, method: str, path: str, body: Json | None = None) -> Json:
+        """Any route of the API that speaks JSON. Just a GET is ever sent again."""
+        content = Content.of_json(b"" if body is None else _encode(body))
+        if method == "GET":
+            return await self._retries.of(lambda: self._http.json(method, path, content, None))
+        return await self._http.json(method, path, content, None)
 
-    @contextmanager
-    def _send(self, method: str, path: str, **options: Any) -> Iterator[httpx2.Response]:
-        try:
-            with self._http.stream(method, path, **options) as response:
-                if not response.is_success:
-                    raise self._refusal(response)
-                yield response
-        except httpx2.RequestError as error:
-            message = f"the connection to the gateway at {self._endpoint} failed: {error}"
-            raise FumehoodError("connection", message) from error
+    def _make_io(self) -> Io:
+        from .asyncio_io import AsyncioIo
 
-    def _refusal(self, response: httpx2.Response) -> FumehoodError:
-        try:
-            body = json.loads(response.read())
-            return FumehoodError(body["error"]["code"], body["error"]["message"], body)
-        except (ValueError, TypeError, KeyError):
-            message = f"{self._endpoint} answered {response.status_code}, and not as a gateway does"
-            return FumehoodError("connection", message)
+        return AsyncioIo()
+
+    async def _prepare(self, instruction: str | None, task: Json) -> tuple[bytes, str]:
+        """The task as it is sent, and the idempotency key of all its attempts."""
+        most_mb = (self._info or await self.server_info())["request_mb"]
+        key = task.pop("idempotency_key", None) or os.urandom(16).hex()
+        if instruction is not None:
+            task["input"] = instruction
+        if not isinstance(task.get("upload"), Uploaded | None):
+            task["upload"] = await self.upload(task["upload"])
+        if len(body := _encode(task)) > most_mb << 20:
+            problem = f"the task is over limits.request_mb, {most_mb} MB; send large files"
+            raise FumehoodError("too_large", f"{problem} as an upload")
+        return body, key
 
 
 def url_path(*parts: str) -> str:
@@ -156,10 +222,9 @@ def url_path(*parts: str) -> str:
     )
 
 
-def _json(body: Json) -> Json:
+def _encode(body: Json) -> bytes:
     try:
-        content = json.dumps(body, ensure_ascii=False).encode()
+        return json.dumps(body, ensure_ascii=False).encode()
     except UnicodeEncodeError:
         message = "the request holds text that is not UTF-8; send such bytes in an uploaded file"
         raise FumehoodError("invalid_request", message) from None
-    return {"content": content, "headers": {"Content-Type": "application/json"}}

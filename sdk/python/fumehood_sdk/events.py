@@ -1,19 +1,31 @@
-"""Server-sent events, parsed."""
+"""A task's events, and the parsing of server-sent ones."""
 
 import json
 from base64 import b64decode
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
-from .errors import FumehoodError
+from .errors import Json
 
 
 @dataclass(frozen=True, slots=True)
 class Event:
     id: int
     type: str
-    data: dict[str, Any]
+    data: Json
+
+    @property
+    def content(self) -> str:
+        """The text of an answer, a token, a thought, a piece of output or a call's result."""
+        return next((self.data[n] for n in ("content", "text", "result") if n in self.data), "")
+
+    @property
+    def tool_name(self) -> str | None:
+        return self.data.get("name")
+
+    @property
+    def arguments(self) -> Json | None:
+        return self.data.get("arguments")
 
     @property
     def output(self) -> bytes:
@@ -22,18 +34,17 @@ class Event:
         return b64decode(data["base64"]) if "base64" in data else str(data["text"]).encode()
 
 
-def parse(chunks: Iterable[bytes]) -> Iterator[Event]:
-    """Raises if the stream is cut before its `final` or `error`."""
-    unparsed, last = bytearray(), ""
-    for chunk in chunks:
-        searched = max(len(unparsed) - 1, 0)
+class EventParser:
+    def __init__(self) -> None:
+        self._unparsed = bytearray()
+
+    def feed(self, chunk: bytes) -> Iterator[Event]:
+        unparsed, searched = self._unparsed, max(len(self._unparsed) - 1, 0)
         unparsed += chunk
         while (end := unparsed.find(b"\n\n", searched)) >= 0:
             fields = dict(line.partition(b": ")[::2] for line in bytes(unparsed[:end]).split(b"\n"))
             del unparsed[: end + 2]
             searched = 0
             if b"event" in fields:
-                last = fields[b"event"].decode()
-                yield Event(int(fields[b"id"]), last, json.loads(fields[b"data"]))
-    if last not in ("final", "error"):
-        raise FumehoodError("connection", "the stream ended before the task did")
+                kind, data = fields[b"event"].decode(), json.loads(fields[b"data"])
+                yield Event(int(fields[b"id"]), kind, data)

@@ -1,0 +1,84 @@
+"""The MCP server. Each `tools/call` is one task of one call."""
+
+from collections.abc import Callable
+from typing import Any, Protocol
+
+from mcp import types
+from mcp.server.context import ServerRequestContext
+from mcp.server.lowlevel import Server
+
+from .. import __version__
+from .terms import Json, Terms
+
+Context = ServerRequestContext[Any, Any]
+
+_INSTRUCTIONS = (
+    "Each call runs in a new sandbox. Files in /workspace last from call to call, and nothing else "
+    "does. A denied call is not worth repeating."
+)
+
+
+class Backend(Protocol):
+    """The gateway, as one client's key sees it."""
+
+    terms: Terms
+
+    async def list_tools(self) -> list[Json]: ...
+
+    async def run(self, task: Json) -> Json:
+        """The body of `/run`, whatever its status."""
+
+
+def make_server(backend_of: Callable[[Context], Backend]) -> Server[Any]:
+    async def list_tools(context: Context, _: object) -> types.ListToolsResult:
+        backend = backend_of(context)
+        listed = [
+            tool for tool in await backend.list_tools() if tool["name"] in backend.terms.tools
+        ]
+        return types.ListToolsResult(tools=list(map(_describe, listed)))
+
+    async def call_tool(
+        context: Context, call: types.CallToolRequestParams
+    ) -> types.CallToolResult:
+        backend = backend_of(context)
+        return _result(await backend.run(backend.terms.task(call.name, call.arguments or {})))
+
+    server: Server[Any] = Server(
+        "fumehood",
+        version=__version__,
+        instructions=_INSTRUCTIONS,
+        get_tool_input_schema=lambda _: None,  # no argument comes from a header
+        on_list_tools=list_tools,
+        on_call_tool=call_tool,
+    )
+    server.middleware.clear()  # or the environment could have calls sent to a trace collector
+    return server
+
+
+def _describe(tool: Json) -> types.Tool:
+    schema = _with_items(tool["parameters"])
+    return types.Tool(name=tool["name"], description=tool["description"], input_schema=schema)
+
+
+def _with_items(schema: Any) -> Any:
+    """Some clients refuse every tool if one array does not say what it holds."""
+    if isinstance(schema, list):
+        return list(map(_with_items, schema))
+    if not isinstance(schema, dict):
+        return schema
+    kinds = schema.get("type")
+    is_array = "array" in (kinds if isinstance(kinds, list) else [kinds])
+    return ({"items": {}} if is_array else {}) | {n: _with_items(v) for n, v in schema.items()}
+
+
+def _result(body: Json) -> types.CallToolResult:
+    """A refusal is a result too, so that the model reads it and goes on."""
+    call = body["calls"][0] if body.get("calls") else None
+    text = call["result"] if call else body["error"]["message"]
+    about = {name: body.get(name) for name in ("task_id", "receipt")}
+    about |= {name: call and call[name] for name in ("status", "exit_code")}
+    return types.CallToolResult(
+        content=[types.TextContent(text=text)],
+        is_error=body.get("status") != "completed",
+        _meta={"fumehood": about},
+    )
