@@ -1,11 +1,16 @@
 import sys
 
-from . import agent, audit, calls, egress, workspaces
+from . import agent, audit, calls, capacity, egress, interfaces, workspaces
 
 BENCHMARKS = {
     "peers": calls.beside_peers,
-    "interfaces": calls.by_interface,
-    "memory": calls.memory,
+    "task-scope": calls.in_task_scope,
+    "interfaces": interfaces.by_interface,
+    "tools": interfaces.by_tool,
+    "command-line": interfaces.command_line,
+    "no-engine": capacity.without_engine,
+    "streams": capacity.open_streams,
+    "memory": capacity.memory,
     "workspaces": workspaces.one_file_changed,
     "first-token": agent.first_token,
     "audit": audit.at_a_million,

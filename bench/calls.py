@@ -1,83 +1,69 @@
-"""A small call in a new container, beside the peers."""
+"""A small call, beside the peers: spaced, in a burst, and saturated."""
 
 import itertools
 import json
 import subprocess
 from collections.abc import Iterator
+from pathlib import Path
 
-from tests.harness.gateway import Gateway, calls, python, shell
+from tests.harness.gateway import Gateway, calls, python
 
-from . import timing
+from . import chart, timing
 from .client import Client, new_gateway
-from .peers import PEERS
+from .peers import NEW_CONTAINER, REUSED_CONTAINER
 
 _IMAGE = "fumehood/default"
-_TASK = python("print(1)")
 _NUMBERS = itertools.count()
+_CALLS_IN_SCOPE = 50
 
 
 def beside_peers() -> Iterator[str]:
     with new_gateway() as gateway:
-        ours = timing.spaced(_caller(gateway))
-        rows = {"fumehood": (ours, f"{timing.saturated(lambda: _caller(gateway)):.1f}")}
+        rows = {"fumehood": timing.regimes(lambda: caller(gateway))}
     with new_gateway(FUMEHOOD_SANDBOX__POOL_MAX="0") as gateway:
-        rows["fumehood, empty pool"] = timing.spaced(_caller(gateway)), ""
-    for name in PEERS:
+        empty = timing.median(timing.spaced(caller(gateway), 25))
+    for name in NEW_CONTAINER | REUSED_CONTAINER:
         command = [".venv-peers/bin/python", "-m", "bench.peers", name, _IMAGE]
-        samples, rate = json.loads(subprocess.check_output(command))
-        rows[name] = samples, f"{rate:.1f}"
-    yield "| `print(1)` | median ms | p99 ms | times fumehood's | calls/s, 8 callers |"
-    yield "|---|--:|--:|--:|--:|"
-    for name, (samples, rate) in rows.items():
-        median = timing.median(samples)
-        ratio = median / timing.median(ours)
-        yield f"| {name} | {median:.1f} | {timing.p99(samples):.1f} | {ratio:.1f} | {rate} |"
+        rows[name] = timing.Regimes(*json.loads(subprocess.check_output(command)))
 
-
-def by_interface() -> Iterator[str]:
-    script = "import json, re\nprint(json.dumps(re.findall(r'\\d+', 'a1 b22')))"
-    with new_gateway() as gateway:
-        client = Client(gateway.url, gateway.token)
-        write = calls(("file_write", {"path": "a.txt", "content": "a" * 10_000}))
-        cases: dict[str, timing.Call] = {
-            "`python`, `/run`": lambda: client.run(_TASK),
-            "`python`, `/stream`": lambda: client.post("/stream", _TASK).read(),
-            "`python`, SDK": lambda: gateway.sdk.submit_task(**_TASK),
-            "`python`, in a session": lambda: client.run(_TASK | {"session_id": "s"}),
-            "`python` that imports json and re": lambda: client.run(python(script)),
-            "`shell_command`, `echo 1`": lambda: client.run(shell("echo 1")),
-            "`shell_command` that prints 1 MB": lambda: client.run(shell("seq 160000")),
-            "`file_write`, 10 kB": lambda: client.run(write),
-            "`fumehood run -- true`": lambda: gateway.cli("run", "true").check_returncode(),
-        }
-        rows = {name: timing.spaced(call, 25) for name, call in cases.items()}
-        gateway.stop()
-        rows["the same, with no gateway running"] = timing.spaced(
-            cases["`fumehood run -- true`"], 8
+    yield "| `print(1)` | container | median ms | p99 ms | times ours | burst of 32, ms | calls/s |"
+    yield "|---|---|--:|--:|--:|--:|--:|"
+    medians = {name: timing.median(row.spaced) for name, row in rows.items()}
+    for name, (samples, burst, rate) in rows.items():
+        yield (
+            f"| {name} | {'reused' if name in REUSED_CONTAINER else 'new'} | {medians[name]:.1f} "
+            f"| {timing.p99(samples):.1f} | {medians[name] / medians['fumehood']:.1f} "
+            f"| {f'{burst:,.0f}' if burst else ''} | {rate:.1f} |"
         )
-    yield "| call | median ms |\n|---|--:|"
-    yield from (f"| {name} | {timing.median(samples):.1f} |" for name, samples in rows.items())
+    yield f"| fumehood, empty pool | new | {empty:.1f} | | {empty / medians['fumehood']:.1f} | | |"
+    yield from in_task_scope()
+    del medians["the engine's bare cycle"]
+    labels = {n: f"{n}{' (reused)' * (n in REUSED_CONTAINER)}" for n in medians}
+    Path("docs/latency.svg").write_text(chart.bars({labels[n]: ms for n, ms in medians.items()}))
 
 
-def memory() -> Iterator[str]:
-    flood = shell("yes | head -c 1000000000", timeouts={"tool_ms": 170_000})
-    with new_gateway() as gateway:
+def in_task_scope() -> Iterator[str]:
+    def make_call() -> timing.Call:
+        def call() -> None:
+            codes = (f"print({next(_NUMBERS)})" for _ in range(_CALLS_IN_SCOPE))
+            listed = (("python", {"code": code}) for code in codes)
+            client.run(calls(*listed, sandbox={"scope": "task"}))
+
         client = Client(gateway.url, gateway.token)
-        client.run(_TASK)
-        idle = gateway.memory_mb()
-        yield f"| gateway | MB | seconds |\n|---|--:|--:|\n| idle | {idle:.0f} | |"
+        return call
 
-        def stream() -> None:
-            response = client.post("/stream", flood)
-            while response.read(1 << 20):
-                pass
-
-        for path, call in {"/run": lambda: client.run(flood), "/stream": stream}.items():
-            seconds, added = timing.once(call) / 1000, gateway.peak_memory_mb() - idle
-            yield f"| added at peak by printing 1 GB, `{path}` | {added:.0f} | {seconds:.1f} |"
+    with new_gateway() as gateway:
+        gateway.allow("python", scope="task")
+        rate = timing.saturated(make_call) * _CALLS_IN_SCOPE
+    yield f"| fumehood, task scope | one for {_CALLS_IN_SCOPE} calls | | | | | {rate:.0f} |"
 
 
-def _caller(gateway: Gateway) -> timing.Call:
+def caller(gateway: Gateway, is_checked: bool = True) -> timing.Call:
     """Each call prints another number, as an output that is stored already would save a write."""
     client = Client(gateway.url, gateway.token)
-    return lambda: client.run(python(f"print({(n := next(_NUMBERS))})"), f"{n}\n")
+
+    def call() -> None:
+        number = next(_NUMBERS)
+        client.run(python(f"print({number})"), f"{number}\n" if is_checked else None)
+
+    return call

@@ -11,10 +11,10 @@ from tests.harness.gateway import Gateway, Json
 
 
 @contextmanager
-def new_gateway(**env: str) -> Iterator[Gateway]:
+def new_gateway(kind: type[Gateway] = Gateway, /, **env: str) -> Iterator[Gateway]:
     # Beside the checkout, so that fsync meets a disk even where the temporary folder is in memory.
     folder = tempfile.TemporaryDirectory(prefix=".bench-", dir=".")
-    with folder, Gateway(Path(folder.name).resolve(), env) as gateway:
+    with folder, kind(Path(folder.name).resolve(), env) as gateway:
         yield gateway
 
 
@@ -23,8 +23,10 @@ class Client:
         self._connection = http.client.HTTPConnection(url.removeprefix("http://"))
         self._headers = {"Authorization": f"Bearer {token}"}
 
-    def post(self, path: str, body: Json) -> http.client.HTTPResponse:
-        self._connection.request("POST", path, json.dumps(body).encode(), self._headers)
+    def post(self, path: str, body: Json, headers: Json | None = None) -> http.client.HTTPResponse:
+        self._connection.request(
+            "POST", path, json.dumps(body).encode(), self._headers | (headers or {})
+        )
         return self._connection.getresponse()
 
     def run(self, task: Json, stdout: str | None = None) -> Json:

@@ -55,6 +55,7 @@ GUARDS = [
     (G + "rpc/methods.py", "task.abandon()", "pass", "closing_cancels_its_tasks"),
     (G + "gateway.py", "self.authenticator.revoked[key].set()", "", "closes_its_sockets"),
     (G + "mcp/terms.py", '"tools": self.tools', '"tools": [tool]', "a_lasting_workspace"),
+    (G + "tasks/standby.py", " and found.workspace is workspace", "", "seeded_ahead"),
     (G + "tasks/service.py", "row.key == caller.key", "True", "another_key_finds_nothing"),
     (G + "tasks/live_output.py", "await self._task.feed.wait_for_listener()", "", "stops_reading"),
     (G + "workspaces/archive.py", "!= bytes(tarfile.BLOCKSIZE)", "is None", "a_bad_archive"),

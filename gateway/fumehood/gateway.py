@@ -49,6 +49,7 @@ from .tasks.queue import Queue
 from .tasks.recovery import close_interrupted_tasks
 from .tasks.service import TaskService
 from .tasks.spec import SandboxSpec
+from .tasks.standby import Standby
 from .workspaces.sessions import Sessions
 from .workspaces.transfers import Transfers
 
@@ -178,6 +179,8 @@ async def open_gateway(datadir: DataDir, say: Say) -> AsyncIterator[Gateway]:
         engine = make_engine(settings.current, container_owner(str(log.verifier), datadir.root))
         pool = Pool(Launcher(engine), settings.current.sandbox.pool_max)
         stack.push_async_callback(pool.close)
+        standby = Standby(pool)
+        stack.push_async_callback(standby.close)
         services = Services(
             settings=settings,
             keys=Keys(vault),
@@ -188,6 +191,7 @@ async def open_gateway(datadir: DataDir, say: Say) -> AsyncIterator[Gateway]:
             sessions=SessionTable(database),
             queue=Queue(settings),
             pool=pool,
+            standby=standby,
             models=Models(settings, vault, datadir.root),
             vault=vault,
             dialer=Dialer(settings, vault),

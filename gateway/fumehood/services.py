@@ -16,6 +16,7 @@ from .store.database import Database
 from .store.sessions import SessionTable
 from .store.tasks import TaskTable
 from .tasks.queue import Queue
+from .tasks.standby import Standby
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,7 @@ class Services:
     sessions: SessionTable
     queue: Queue
     pool: Pool
+    standby: Standby
     models: Models
     vault: Vault
     dialer: Dialer

@@ -46,6 +46,15 @@ class Container:
     def prepare_next_call(self) -> None:
         self._channel.send(wire.PREPARE)
 
+    async def seed(self, workspace: Workspace, contents: Contents) -> None:
+        """Once, and before any call."""
+        try:
+            async with asyncio.timeout(_TRANSFER_SECONDS):
+                await transfer.seed(self._channel, workspace, contents)
+        except TimeoutError:
+            raise ChannelError("the container stopped answering") from None
+        self._holds = workspace
+
     async def run(
         self,
         work: Work,
@@ -60,8 +69,7 @@ class Container:
         self.is_quiet = False
         try:
             if self._holds is not workspace:
-                async with asyncio.timeout(_TRANSFER_SECONDS):
-                    await transfer.seed(self._channel, workspace, contents)
+                await self.seed(workspace, contents)
             environment = {**work.environment, **(door.environment if door else {})}
             call = (work.action, work.arguments, work.stdin, environment, door and door.trust)
             self._channel.send(wire.CALL, encode(call) + bytes([bool(door), keep_changes]))

@@ -57,7 +57,9 @@ class Pool:
         self._launcher = launcher
         self._most = most
         self._minimum = 0
-        self._parallel_refills = os.cpu_count() or 1
+        self._parallel_refills: int = getattr(
+            launcher.engine, "parallel_starts", os.cpu_count() or 1
+        )
         self._shelves: dict[Profile, _Shelf] = {}
         self._spent: list[Container] = []
         self._chores: set[asyncio.Task[None]] = set()

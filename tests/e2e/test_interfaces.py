@@ -10,7 +10,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from fumehood_sdk import AgentClient, AsyncAgentClient
 from tests.e2e.test_mcp import TOOLS, mcp_client
 from tests.e2e.test_rpc import hear, open_rpc, request
-from tests.harness.gateway import python, shell
+from tests.harness.gateway import parse, python, shell
 
 # Blank lines, a line separator, and a last line with no newline.
 COMMAND = r"echo 猫 > a; printf '\n\na\342\200\250b'"
@@ -19,16 +19,11 @@ OWN_TO_A_RUN |= {"receipt", "actor", "workspace"}
 
 
 def stored(gateway, task_id):
-    return parse(gateway.http.get(f"/v1/tasks/{task_id}/events").content)
+    return events_in(gateway.http.get(f"/v1/tasks/{task_id}/events"))
 
 
-def parse(stream):
-    events = [
-        dict(line.split(": ", 1) for line in e.split("\n"))
-        for e in stream.decode().split("\n\n")[:-1]
-        if "event: " in e
-    ]
-    return [(event["event"], json.loads(event["data"])) for event in events]
+def events_in(response):
+    return [(event.type, event.data) for event in parse([response.content])]
 
 
 def by_run(gateway, task):
@@ -36,7 +31,7 @@ def by_run(gateway, task):
 
 
 def by_stream(gateway, task):
-    return parse(gateway.http.post("/stream", json=task).content)
+    return events_in(gateway.http.post("/stream", json=task))
 
 
 def by_rpc(gateway, task):

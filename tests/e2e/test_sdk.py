@@ -115,9 +115,10 @@ def test_the_four_timeouts_are_distinct(client, relay, scheme, pair):
     url = f"{scheme}://127.0.0.1:{relay.port}"
     with AgentClient(url, **pair, idle_timeout=2) as impatient, pytest.raises(IdleTimeoutError):
         list(impatient.submit_task_stream(**SLEEP))
-    with socket.create_server(("127.0.0.1", 0)) as mute, pytest.raises(ConnectTimeoutError):
+    with socket.create_server(("127.0.0.1", 0)) as mute:
         url = f"{scheme}s://127.0.0.1:{mute.getsockname()[1]}"
-        AgentClient(url, **pair, connect_timeout=0.2, retries=0).server_info()
+        with pytest.raises(ConnectTimeoutError):
+            AgentClient(url, **pair, connect_timeout=0.2, retries=0).server_info()
 
 
 def test_a_gateway_of_another_api_is_sent_no_task(gateway, client, session, monkeypatch):
@@ -188,5 +189,14 @@ def test_tls_is_served_directly_from_version_1_2(start_gateway, tmp_path, monkey
     old.set_ciphers("ALL:@SECLEVEL=0")
     with pytest.warns(DeprecationWarning, match="TLSv1_1"):
         old.minimum_version = old.maximum_version = ssl.TLSVersion.TLSv1_1
-    with socket.create_connection(("127.0.0.1", port)) as plain, pytest.raises(OSError, match="."):
+    with (
+        socket.create_connection(("127.0.0.1", port)) as plain,
+        pytest.raises((ssl.SSLError, ConnectionError)),
+    ):
         old.wrap_socket(plain, server_hostname="127.0.0.1")
+
+    idle = [AgentClient(url, own.token, ca_file=ca_file) for url in (own.url, own.rpc_url)]
+    monkeypatch.delenv("https_proxy")
+    assert all(client.server_info() for client in idle)
+    own.stop()
+    assert "graceful shutdown exceeded" not in own.log.read_text()

@@ -9,8 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from fumehood_sdk import tar
-from fumehood_sdk.events import parse
-from tests.harness.gateway import eventually, shell
+from tests.harness.gateway import eventually, parse, shell
 
 
 def file(path, content=b"x", mode=0o644):
@@ -101,7 +100,9 @@ def test_a_detached_task_goes_on_and_its_stream_resumes(gateway):
     path = f"/v1/tasks/{first.headers['X-Task-Id']}/events"
     for _ in ("while it runs", "from the store"):
         rest = list(
-            parse([gateway.http.get(path, headers={"Last-Event-ID": str(seen.id)}).content])
+            EventParser().feed(
+                gateway.http.get(path, headers={"Last-Event-ID": str(seen.id)}).content
+            )
         )
         assert [event.id for event in rest] == [2, 3, 4, 5, 6]
         assert rest[-1].data["content"] == "late\n"
@@ -227,3 +228,37 @@ def test_a_full_quota_stops_its_key_until_retention_frees_it(start_gateway):
     eventually(has_room)
     assert gateway.http.get(f"/v1/tasks/{task_id}").status_code == 404
     assert gateway.records("call.finished", task_id=task_id)
+
+
+def test_a_container_seeded_ahead_serves_one_call_of_its_own_session_alone(start_gateway):
+    own = start_gateway(sandbox__pool_max=0)
+    many = "touch $(seq 200); echo mine > /tmp/left"
+    look = "ls | wc -l; ls /tmp/left; touch $RANDOM.$RANDOM"
+
+    def seeded_ahead(body):
+        used = own.records("call.finished", task_id=body["task_id"])[0]["container"]
+        own.wait_until_gone(used)
+        (waiting,) = eventually(own.containers)
+        return waiting["Id"]
+
+    def look_at(http, **fields):
+        body = http.post("/run", json=shell(look, **fields)).json()
+        record = own.records("call.finished", task_id=body["task_id"])[0]
+        return body, body["calls"][0]["stdout"], record["container"]
+
+    ahead = seeded_ahead(own.run(shell(many, session_id="s")))
+    with own.http_as(own.new_key("other", "submitter")) as other:
+        for http, session_id in ((other, "s"), (own.http, "t")):
+            _, stdout, container = look_at(http, session_id=session_id)
+            assert (stdout, container == ahead) == ("0\n", False)
+    body, stdout, container = look_at(own.http, session_id="s")
+    assert (stdout, container) == ("200\n", ahead)
+    assert len(body["calls"][0]["changes"]) == 1
+
+    _, stdout, _ = look_at(own.http, session_id="s", files={"new": ""})
+    assert stdout == "202\n"
+    own.http.delete("/v1/sessions/s").raise_for_status()
+    assert look_at(own.http, session_id="s")[1] == "0\n"
+    own.run(shell(many, session_id="s"))
+    own.stop()
+    assert not own.containers()

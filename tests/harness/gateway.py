@@ -7,7 +7,7 @@ import sqlite3
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -18,6 +18,7 @@ import psutil
 
 from fumehood.gateway import container_owner
 from fumehood_sdk import AgentClient
+from fumehood_sdk.events import Event, EventParser
 
 Json = dict[str, Any]
 T = TypeVar("T")
@@ -36,6 +37,12 @@ def eventually(condition: Callable[[], T | None], seconds: float = 60) -> T:
 def free_port() -> int:
     with socket.create_server(("127.0.0.1", 0)) as probe:
         return int(probe.getsockname()[1])
+
+
+def parse(chunks: Iterable[bytes]) -> Iterator[Event]:
+    """Server-sent events."""
+    parser = EventParser()
+    return (event for chunk in chunks for event in parser.feed(chunk))
 
 
 def calls(*pairs: tuple[str, Json], **fields: Any) -> Json:
@@ -86,6 +93,8 @@ class Home:
 class Gateway(Home):
     """`fumehood serve`, with a submitter key called `ci`."""
 
+    program: tuple[str, ...] = (FUMEHOOD,)
+
     def __init__(self, root: Path, env: Mapping[str, str] | None = None, *flags: str) -> None:
         super().__init__(root, env)
         self.token = ""
@@ -100,7 +109,7 @@ class Gateway(Home):
 
     def start(self) -> Self:
         with self.log.open("wb") as log:
-            command = [FUMEHOOD, "serve", "--listen", "127.0.0.1:0", *self._flags]
+            command = [*self.program, "serve", "--listen", "127.0.0.1:0", *self._flags]
             self.process = subprocess.Popen(command, env=self.env, stderr=log, cwd=self.root)
         self.url = eventually(self._url, 280)
         address = json.loads((self.data / "gateway.json").read_bytes())

@@ -6,6 +6,7 @@ from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 _MAX_HEAD_BYTES = 1 << 16
 _HEAD_SECONDS = 30
+_GOODBYE_SECONDS = 0.5
 
 
 class BoundedProtocol(HttpToolsProtocol):
@@ -35,6 +36,17 @@ class BoundedProtocol(HttpToolsProtocol):
     def on_headers_complete(self) -> None:
         self._stop_timer()
         super().on_headers_complete()
+
+    def shutdown(self) -> None:
+        super().shutdown()
+        self.loop.call_later(_GOODBYE_SECONDS, self._see_off, self.transport.is_closing())
+
+    def _see_off(self, was_closing: bool) -> None:
+        """TLS would wait for the peer's own goodbye, which an idle client never sends."""
+        if was_closing and not self.flow.write_paused:
+            self.transport.abort()
+        else:
+            self.loop.call_later(_GOODBYE_SECONDS, self._see_off, self.transport.is_closing())
 
     def _expect_head(self) -> None:
         self._head_timer = self._head_timer or self.loop.call_later(

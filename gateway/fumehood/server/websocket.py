@@ -4,6 +4,7 @@ import asyncio
 
 from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIOProtocol
 
+_GOODBYE_SECONDS = 1
 _FLUSH_SECONDS = 20
 
 
@@ -26,4 +27,5 @@ class BoundedWebSocket(WebSocketsSansIOProtocol):
     def on_task_complete(self, task: asyncio.Task[None]) -> None:
         super().on_task_complete(task)
         if not self.disconnected:
-            self.loop.call_later(_FLUSH_SECONDS, self.transport.abort)
+            patience = _GOODBYE_SECONDS if self.writable.is_set() else _FLUSH_SECONDS
+            self.loop.call_later(patience, self.transport.abort)

@@ -7,17 +7,26 @@ from fumehood_sandbox import Container, Pool, Profile, Progress, Workspace
 
 from .deadline import Deadline
 from .queue import Queue
+from .standby import Owner, Standby
 
 
 class Lease:
-    def __init__(self, queue: Queue, pool: Pool, key: str, deadline: Deadline) -> None:
+    def __init__(
+        self, queue: Queue, pool: Pool, standby: Standby, owner: Owner, deadline: Deadline
+    ) -> None:
         self._queue = queue
         self._pool = pool
-        self._key = key
+        self._standby = standby
+        self._owner = owner
+        self._key = owner[0]
         self._deadline = deadline
         self._has_turn = False
         self._container: Container | None = None
         self._grants: frozenset[str] | None = None
+
+    @property
+    def has_container(self) -> bool:
+        return self._container is not None
 
     @asynccontextmanager
     async def turn(self) -> AsyncIterator[None]:
@@ -50,7 +59,8 @@ class Lease:
             return kept
         self._discard()
         with self._deadline.paused():
-            self._container = await self._pool.claim(profile, progress)
+            seeded = await self._standby.take(self._owner, profile, workspace)
+            self._container = seeded or await self._pool.claim(profile, progress)
         return self._container
 
     def end(self) -> None:

@@ -67,7 +67,8 @@ class Run:
                 with task.deadline.paused():
                     await held.enter_async_context(session)
                 seed_workspace(task)
-                calls = task.spec.calls
+                if not (calls := task.spec.calls):
+                    task.expect_call()
                 status, content = await (drive_calls(task, calls) if calls else drive_agent(task))
             except asyncio.CancelledError:
                 status, error = "cancelled", task.cancellation
@@ -75,6 +76,10 @@ class Run:
                 status, error = "error", translate(cause)
             self._is_ending = True
             task.lease.end()
+            if task.spec.session_id and not error:
+                task.expect_call()
+            elif not task.spec.session_id:
+                task.services.standby.drop(task.owner)
             await _end(task, status, content, error)
 
 

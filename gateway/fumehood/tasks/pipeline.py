@@ -27,10 +27,14 @@ async def run_call(task: Task, call: Call) -> ToolResult:
                     "tool_call", {"id": call.id, "name": call.tool, "arguments": call.arguments}
                 )
             if not ruling.to_approve:
-                return await _carry_out(task, call, ruling)
+                result = await _carry_out(task, call, ruling)
+                break
         approval = await wait_for_approval(
             task, call, ruling.to_approve, str(ruling.decision.reason)
         )
+    if task.spec.input:
+        task.expect_call()
+    return result
 
 
 async def _carry_out(task: Task, call: Call, ruling: Ruling) -> ToolResult:

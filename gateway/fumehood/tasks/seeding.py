@@ -4,10 +4,13 @@ import time
 
 from fumehood_sandbox import Entry, normalise
 
+from ..clock import timestamp
 from ..errors import GatewayError
 from ..store import manifests
 from ..store.contents import EMPTY
 from .task import Task
+
+_FRESH_SECONDS = 60  # a session's time of use is not worth a wait for the disk more often
 
 
 def seed_workspace(task: Task) -> None:
@@ -16,7 +19,8 @@ def seed_workspace(task: Task) -> None:
         return
     session = task.services.sessions.get(task.caller.key, spec.session_id or "")
     digest = session.workspace if session else EMPTY
-    workspace = stored = manifests.load(contents, digest)
+    in_memory = task.services.standby.workspace(task.owner, digest)
+    workspace = stored = in_memory or manifests.load(contents, digest)
     if spec.upload and spec.upload != EMPTY:
         if not contents.is_manifest(spec.upload):
             raise GatewayError("not_found", "upload: this key has none with that digest; send it")
@@ -42,6 +46,10 @@ def seed_workspace(task: Task) -> None:
             f"the workspace needs {(workspace.room_needed >> 20) + 1} MB and gets {room >> 20}, "
             "which is half the memory; ask for more with sandbox.memory_mb (--memory)",
         )
-    task.adopt(workspace, digest if workspace is stored else None)
+    is_as_it_was = session and session.workspace == digest and workspace is stored
+    is_saved = bool(
+        is_as_it_was and session and session.used > timestamp(time.time() - _FRESH_SECONDS)
+    )
+    task.adopt(workspace, digest if workspace is stored else None, is_saved)
     if spec.upload or spec.files:
         task.record("task.seeded", workspace=task.workspace_digest, files=len(workspace.entries))

@@ -46,7 +46,10 @@ class Task:
         self.feed = feed
         self.contents = Contents(services.database, caller.key)
         self.deadline = Deadline(plan.timeouts.total_ms)
-        self.lease = Lease(services.queue, services.pool, caller.key, self.deadline)
+        self.owner = (caller.key, spec.session_id or f"/{row.id}")  # no session's id has a slash
+        self.lease = Lease(
+            services.queue, services.pool, services.standby, self.owner, self.deadline
+        )
         self.workspace = Workspace()
         self.workspace_digest = EMPTY
         self.usage: Usage = {}
@@ -74,12 +77,22 @@ class Task:
         """An event that needs no record, or whose record is durable."""
         self.feed.publish(self.feed.number(kind, data))
 
-    def adopt(self, workspace: Workspace, stored_as: str | None = None) -> None:
+    def adopt(
+        self, workspace: Workspace, stored_as: str | None = None, is_saved: bool = False
+    ) -> None:
         if stored_as:
             manifests.keep(self.contents, stored_as)
         self.workspace_digest = stored_as or manifests.save(self.contents, workspace)
         self.workspace = workspace
-        self._is_session_saved = False
+        self._is_session_saved = is_saved
+
+    def expect_call(self) -> None:
+        """Have a container seeded meanwhile, as a model thinks or a session's caller does."""
+        if not self.lease.has_container:
+            prepare = self.services.standby.prepare
+            prepare(
+                self.owner, self.plan.profile, self.workspace, self.workspace_digest, self.contents
+            )
 
     def remember(self, message: Message) -> None:
         self._unsaved_messages.append(message)
