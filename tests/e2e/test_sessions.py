@@ -99,11 +99,8 @@ def test_a_detached_task_goes_on_and_its_stream_resumes(gateway):
         seen = next(parse(first.iter_bytes()))
     path = f"/v1/tasks/{first.headers['X-Task-Id']}/events"
     for _ in ("while it runs", "from the store"):
-        rest = list(
-            EventParser().feed(
-                gateway.http.get(path, headers={"Last-Event-ID": str(seen.id)}).content
-            )
-        )
+        answer = gateway.http.get(path, headers={"Last-Event-ID": str(seen.id)})
+        rest = list(parse([answer.content]))
         assert [event.id for event in rest] == [2, 3, 4, 5, 6]
         assert rest[-1].data["content"] == "late\n"
     assert gateway.http.get(path, headers={"Last-Event-ID": "6"}).status_code == 204

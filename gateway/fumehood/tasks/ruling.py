@@ -5,13 +5,14 @@ from typing import Any
 
 from fumehood_sandbox import Work
 
-from ..approvals.desk import Approval, digest_of
+from ..approvals.desk import Approval
 from ..egress.grants import Grants
 from ..policy import Decision, Policy, Question
 from ..policy.authoring import Permit
 from ..rules import Snapshot
 from ..text import clip, nearest
 from ..tools import Arguments
+from .approving import answered, subject_of
 from .call import Call
 from .evidence import bounded
 from .task import Task
@@ -72,14 +73,12 @@ def _rule_by_policy(
     grants = Grants.of(task.spec, tool, call.http_allowlist, call.secrets)
     ruling = Ruling(_decide(task, policy, question, grants), arguments, grants=grants)
     if ruling.decision.verdict == "approval":
-        subject = _subject(task, question, grants, snapshot)
+        subject = subject_of(task, question, grants, snapshot)
         if not approval:
             return replace(ruling, question=question, to_approve=subject)
-        ruling = replace(ruling, decision=_answer(approval, subject, ruling.decision))
-    elif (
-        approval and approval.state != "approved"
-    ):  # a person's no stands, whatever the rules now say
-        ruling = replace(ruling, decision=_answer(approval, {}, ruling.decision))
+        ruling = replace(ruling, decision=answered(approval, subject, ruling.decision))
+    elif approval and approval.state != "approved":  # a person's no stands, whatever the rules say
+        ruling = replace(ruling, decision=answered(approval, {}, ruling.decision))
     # A replay can ask the policy again about the call, but not about a person or a secret.
     is_replayable = not approval and not (grants.secrets and ruling.decision.verdict == "deny")
     ruling = replace(ruling, approval=approval, question=question if is_replayable else None)
@@ -105,31 +104,6 @@ def _decide(task: Task, policy: Policy, question: Question, grants: Grants) -> D
         rules = decision.rules + use.rules
         decision = replace(use if use.verdict == "approval" else decision, rules=rules)
     return decision
-
-
-def _subject(task: Task, question: Question, grants: Grants, snapshot: Snapshot) -> dict[str, Any]:
-    subject = {
-        "tool": question.tool.name,
-        "arguments": question.arguments,
-        "env": task.spec.env,
-        "image": task.plan.profile.image,
-        "scope": question.scope,
-        "workspace": task.workspace_digest,
-        "hosts": grants.hosts,
-        "secrets": grants.secrets,
-    }
-    return subject | ({"plugin_code": snapshot.digest} if question.tool.plugin else {})
-
-
-def _answer(approval: Approval, subject: dict[str, Any], asking: Decision) -> Decision:
-    if approval.state == "expired":
-        return Decision("deny", asking.rules, "no one answered before the approval expired")
-    if approval.state != "approved":
-        why = f": {approval.comment}" if approval.comment else ""
-        return Decision("deny", asking.rules, f"{approval.answered_by} did not approve it{why}")
-    if approval.digest != digest_of(subject):
-        return Decision("deny", asking.rules, "what would run has changed since it was approved")
-    return Decision("allow", asking.rules)
 
 
 def describe(task: Task, call: Call, ruling: Ruling) -> dict[str, object]:
