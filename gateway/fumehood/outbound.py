@@ -5,11 +5,14 @@ import ssl
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
+from typing import TypeVar
 from urllib.parse import urlsplit
 
 from fumehood_secrets import Vault
 
 _TIMEOUT_SECONDS = 30
+
+T = TypeVar("T")
 
 
 def post(
@@ -35,21 +38,22 @@ def post(
         ) as response:
             if not response.is_success:
                 raise OSError(f"the server answered {response.status_code}")
+    except httpx2.RemoteProtocolError:  # its text quotes the wire, which may echo the secret
+        raise OSError("the server's answer is missing, or is not HTTP") from None
     except httpx2.HTTPError as error:
         raise OSError(f"{type(error).__name__}: {error}") from None
 
 
-async def in_daemon_thread(work: Callable[[], None]) -> None:
+async def in_daemon_thread(work: Callable[[], T]) -> T:
     """An executor's thread, stuck on a silent server, would keep the process from ending."""
-    outcome: Future[None] = Future()
+    outcome: Future[T] = Future()
     outcome.set_running_or_notify_cancel()
 
     def run() -> None:
         try:
-            work()
-            outcome.set_result(None)
+            outcome.set_result(work())
         except Exception as error:  # noqa: BLE001 - it is raised in the loop
             outcome.set_exception(error)
 
     threading.Thread(target=run, daemon=True).start()
-    await asyncio.wrap_future(outcome)
+    return await asyncio.wrap_future(outcome)

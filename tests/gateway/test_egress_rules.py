@@ -51,6 +51,13 @@ def test_what_is_not_a_host_is_refused(text):
         HostPattern.parse(text)
 
 
+@pytest.mark.parametrize("text", ["0x7f.1", "2130706433", "127.1", "127.0.0.01", "1.2.3.256"])
+def test_an_address_has_one_spelling(text):
+    with pytest.raises(ValueError, match="not a host"):
+        origin_of("http", text)
+    assert origin_of("http", "[::ffff:10.0.0.1]") == origin_of("http", "10.0.0.1")
+
+
 def parse(target, method="GET", **headers):
     head = h11.Request(
         method=method, target=target, headers=list(({"host": "a.test"} | headers).items())

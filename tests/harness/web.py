@@ -13,13 +13,16 @@ from .loopback import LoopbackServer, QuietHandler
 ADDRESS = "127.0.0.2"
 
 # Installed in the gateway's process. It notes each lookup, and asks no real resolver.
+# A name that begins with `slow` gets no answer while the file `stall` lies beside it.
 _RESOLVER = f"""
-import pathlib, socket
+import pathlib, socket, time
 real = socket.getaddrinfo
 def resolve(host, *rest, **named):
     if str(host).endswith(".test"):
         with pathlib.Path(__file__).with_name("lookups").open("a") as notes:
             print(host, file=notes)
+        while host.startswith("slow") and pathlib.Path(__file__).with_name("stall").exists():
+            time.sleep(0.05)
         host = "127.0.0.3" if host.startswith("private") else "{ADDRESS}"
     return real(host, *rest, **named)
 socket.getaddrinfo = resolve

@@ -6,7 +6,6 @@ import ssl
 from base64 import b64encode
 from contextlib import suppress
 from functools import cached_property, lru_cache
-from ipaddress import ip_address
 from urllib.parse import urlsplit
 
 import h11
@@ -19,6 +18,7 @@ from .authority import Authority
 from .hosts import Origin, origin_of
 from .peer import READ_BYTES, Peer
 from .request import Headers, RefusalError
+from .resolver import Resolver
 
 
 class Dialer:
@@ -26,6 +26,7 @@ class Dialer:
         self.own_ports: set[int] = set()
         self._settings = settings
         self._vault = vault
+        self._resolver = Resolver()
 
     @cached_property
     def authority(self) -> Authority:
@@ -47,10 +48,11 @@ class Dialer:
             else []
         )
 
-    async def dial(self, origin: Origin, timeouts: Timeouts) -> Peer:
+    async def dial(self, origin: Origin, timeouts: Timeouts, key: str) -> Peer:
         egress = self._settings.current.egress
         async with asyncio.timeout(timeouts.connect_ms / 1000):
-            addresses = await self._vet(origin, may_be_unknown=bool(egress.upstream_proxy))
+            addresses = await self._resolver.addresses_of(origin.host, key)
+            self._vet(origin, addresses)
             if egress.upstream_proxy:
                 url = urlsplit(egress.upstream_proxy)
                 peer = await _connect([str(url.hostname)], url.port or 80, timeouts)
@@ -66,18 +68,11 @@ class Dialer:
                 raise
         return peer
 
-    async def _vet(self, origin: Origin, may_be_unknown: bool) -> list[Address]:
+    def _vet(self, origin: Origin, addresses: list[Address]) -> None:
         """Behind a corporate proxy, outside names often do not resolve here."""
         settings = self._settings.current
-        try:
-            found = await asyncio.to_thread(
-                socket.getaddrinfo, origin.host, None, 0, socket.SOCK_STREAM
-            )
-        except socket.gaierror:
-            if may_be_unknown:
-                return []
-            raise RefusalError(f"the name {origin.host} does not resolve", 502) from None
-        addresses = [ip_address(info[4][0]) for info in found]
+        if not addresses and not settings.egress.upstream_proxy:
+            raise RefusalError(f"the name {origin.host} does not resolve", 502)
         url = urlsplit(settings.server.public_url or "")
         is_our_name = url.netloc and origin_of(url.scheme, url.netloc)[1:] == origin[1:]
         if is_our_name or (origin.port in self.own_ports and any(map(_is_local, addresses))):
@@ -87,7 +82,6 @@ class Dialer:
                 f"{origin.host} has an address that is not public. An admin can list its network "
                 "in egress.private_networks"
             )
-        return addresses
 
     async def _tunnel(self, peer: Peer, origin: Origin) -> None:
         headers = [("host", origin.authority), *self.proxy_headers()]
@@ -123,6 +117,11 @@ def _is_local(address: Address) -> bool:
 @lru_cache(4)
 def _trust(ca_file: str | None) -> ssl.SSLContext:
     context = ssl.create_default_context()
-    if ca_file:
-        context.load_verify_locations(ca_file)
+    try:
+        if ca_file:
+            context.load_verify_locations(ca_file)
+    except OSError:
+        raise RefusalError(
+            "egress.ca_file is not a readable file of PEM certificates", 502
+        ) from None
     return context

@@ -16,11 +16,16 @@ from ..faults import translate
 from . import response
 from .gate import Gate
 from .hosts import Origin, is_listed, origin_of
-from .peer import Peer
+from .peer import MAX_HEAD_BYTES, Peer
 from .request import RefusalError, Request
 
 _MAX_APPROVED_BODY = 1 << 20
 _KEEP_ALIVE_SECONDS = 10  # or idle connections could keep further ones waiting for good
+_NOT_HTTP = f"that is not HTTP/1.1, or its headers are over {MAX_HEAD_BYTES >> 10} kB"
+_NOT_TLS = (
+    "the program does not speak https, or does not trust the proxy's certificate, "
+    "which is in the file that $SSL_CERT_FILE names"
+)
 _BROKEN = (OSError, h11.ProtocolError, zlib.error)
 
 
@@ -30,6 +35,7 @@ class Exchange:
         self._services = gate.task.services
         self._client = client
         self._tunnel: Origin | None = None
+        self._is_tunnel_unused = False
         self._server: tuple[Origin, Peer] | None = None
         self._read_ahead: bytes | None = None
 
@@ -39,17 +45,19 @@ class Exchange:
                 while await self._serve_one():
                     pass
         finally:
+            if self._is_tunnel_unused:
+                self._gate.turn_away(self._tunnel, None)
             self._hang_up()
             self._client.writer.close()
 
     async def _serve_one(self) -> bool:
-        async with asyncio.timeout(_KEEP_ALIVE_SECONDS):
-            head, self._read_ahead = await self._client.next_event(), None
-        if not isinstance(head, h11.Request):
-            return False
+        head = self._read_ahead = None
         try:
+            if not (head := await self._next_head()):
+                return False
             if head.method == b"CONNECT" and not self._tunnel and await self._open_tunnel(head):
                 return True
+            self._is_tunnel_unused = False
             request, name = await self._gate.admit(head, self._tunnel, self._read_whole_body)
             await self._relay_on_record(request, name)
         except RefusalError as refusal:
@@ -62,6 +70,19 @@ class Exchange:
             return False
         return self._client.go_on()
 
+    async def _next_head(self) -> h11.Request | None:
+        try:
+            async with asyncio.timeout(_KEEP_ALIVE_SECONDS):
+                head = await self._client.next_event()
+        except h11.RemoteProtocolError:
+            raise self._turn_away(RefusalError(_NOT_HTTP, 400)) from None
+        return head if isinstance(head, h11.Request) else None
+
+    def _turn_away(self, refusal: RefusalError) -> RefusalError:
+        self._is_tunnel_unused = False
+        self._gate.turn_away(self._tunnel, refusal)
+        return refusal
+
     async def _open_tunnel(self, head: h11.Request) -> bool:
         """It ends here and reaches nothing. So a refusal comes inside it, where clients show it."""
         try:
@@ -69,10 +90,20 @@ class Exchange:
             self._tunnel = origin_of(scheme, head.target.decode("ascii"))
         except ValueError:
             return False
+        try:
+            await self._gate.admit_tunnel(self._tunnel)
+        except RefusalError as refusal:
+            raise self._turn_away(refusal) from None
+        self._is_tunnel_unused = True
         await self._client.send(h11.Response(status_code=200, headers=[]))
         if scheme == "https":
             context = self._services.dialer.authority.context_for(self._tunnel.host)
-            await self._client.writer.start_tls(context)
+            try:
+                await self._client.writer.start_tls(
+                    context, ssl_handshake_timeout=_KEEP_ALIVE_SECONDS
+                )
+            except ssl.SSLError:
+                raise self._turn_away(RefusalError(_NOT_TLS)) from None
         self._client.restart()
         return True
 
@@ -152,10 +183,9 @@ class Exchange:
         if self._server and (self._server[0] != origin or self._server[1].reader.at_eof()):
             self._hang_up()
         if not self._server:
-            self._server = (
-                origin,
-                await self._services.dialer.dial(origin, self._gate.task.plan.timeouts),
-            )
+            task = self._gate.task
+            peer = await self._services.dialer.dial(origin, task.plan.timeouts, task.caller.key)
+            self._server = origin, peer
         return self._server[1]
 
     def _hang_up(self) -> None:
@@ -181,9 +211,9 @@ class Exchange:
         self._read_ahead = bytes(body)
         return self._read_ahead
 
-    async def _refuse(self, refusal: RefusalError, head: h11.Request) -> None:
+    async def _refuse(self, refusal: RefusalError, head: h11.Request | None) -> None:
         """As text, which git shows. Once a response has begun, the connection is just cut."""
-        if self._client.http.our_state is not h11.SEND_RESPONSE:
+        if self._client.http.our_state not in (h11.IDLE, h11.SEND_RESPONSE):
             self._client.writer.transport.abort()
             return
         fields = {"error": f"fumehood: {refusal}", "approval_id": refusal.approval_id}
@@ -194,11 +224,9 @@ class Exchange:
             ("connection", "close"),
         ]
         answer = h11.Response(status_code=refusal.status, headers=headers)
-        data = [h11.Data(body)] * (head.method != b"HEAD")
+        data = [h11.Data(body)] * (not head or head.method != b"HEAD")
         await self._client.send(answer, *data, h11.EndOfMessage())
-        if (
-            self._client.http.their_state is h11.SEND_BODY
-        ):  # or a client that is still sending misses it
+        if self._client.http.their_state is h11.SEND_BODY:  # or the client could miss the answer
             async with asyncio.timeout(2):
                 async for _ in self._client.body():
                     pass

@@ -1,11 +1,13 @@
 """Decides one call's requests, and records each before its name is even looked up."""
 
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from hashlib import sha256
 from typing import Any
 
 import h11
 
+from ..errors import GatewayError
 from ..policy import Decision
 from ..policy.authoring import Permit
 from ..tasks.task import Task
@@ -17,6 +19,7 @@ from .placeholders import Placeholders
 from .request import RefusalError, Request
 
 _MAX_REQUESTS = 10_000
+_MAX_TUNNEL_HOSTS = 256  # each costs the gateway a certificate
 _LISTED_REFUSALS = 20
 
 ReadBody = Callable[[], Awaitable[bytes]]
@@ -31,38 +34,49 @@ class Gate:
         self.refused: dict[str, str] = {}
         """By host, the first reason."""
         self._requests = 0
+        self._tunnel_hosts: set[str] = set()
         self._bytes_left = task.services.settings.current.limits.egress_mb << 20
 
     async def admit(
         self, head: h11.Request, tunnel: Origin | None, read_body: ReadBody
     ) -> tuple[Request, dict[str, Any]]:
         """Returns the request, and the fields that name it on record. Or raises `RefusalError`."""
-        self._requests += 1
-        await self.task.services.log.require()
-        if self._requests > _MAX_REQUESTS + 1:
-            raise RefusalError(f"a call makes at most {_MAX_REQUESTS:,} requests", 429)
-        name: dict[str, Any] = {**self.names, "request": self._requests, "host": None}
-        fields: dict[str, Any] = {"method": clip(head.method.decode(), 32), "rules": ()}
+        log = self.task.services.log
+        await log.require()
+        fields = self._next_request(clip(head.method.decode(), 32), tunnel)
         try:
-            try:
-                origin, target = requests.locate(head, tunnel)
-                name["host"], fields["scheme"], fields["port"] = (
-                    origin.host,
-                    origin.scheme,
-                    origin.port,
-                )
-                request = requests.parse(head, origin, target)
-            except ValueError as error:
-                fields["target"] = clip(head.target.decode("latin-1"), 2000)
-                raise RefusalError(str(error)) from None
-            await self._decide(request, fields, read_body)
+            await self._decide(request := self._parse(head, tunnel, fields), fields, read_body)
         except RefusalError as refusal:
-            self.note(name["host"], refusal)
-            verdict = "approval" if refusal.approval_id else "deny"
-            await self._record(name | fields, decision=verdict, reason=str(refusal))
+            self._record_refusal(fields, refusal)
+            await log.commit(self.task.last_record)
             raise
-        await self._record(name | fields, decision="allow", reason=None)
-        return request, name
+        except BaseException:
+            self._record_refusal(fields, RefusalError("it ended before it was decided"))
+            raise
+        self.task.record("request.decided", **fields, decision="allow", reason=None)
+        await log.commit(self.task.last_record)
+        return request, {name: fields[name] for name in (*self.names, "request", "host")}
+
+    async def admit_tunnel(self, tunnel: Origin) -> None:
+        """A tunnel reaches nothing, so it needs no decision. It does cost the gateway work."""
+        await self.task.services.log.require()
+        if self._requests >= _MAX_REQUESTS:
+            raise _too_many()
+        if len(self._tunnel_hosts | {tunnel.host}) > _MAX_TUNNEL_HOSTS:
+            raise RefusalError(f"a call opens tunnels to at most {_MAX_TUNNEL_HOSTS} hosts", 429)
+        self._tunnel_hosts.add(tunnel.host)
+
+    def turn_away(self, tunnel: Origin | None, refusal: RefusalError | None) -> None:
+        """Records a connection that brought no request. Without `refusal`, it just went unused."""
+        if tunnel and not self.grants.lists(tunnel):
+            refusal = _not_listed(tunnel)
+        with suppress(RefusalError):
+            fields = self._next_request("CONNECT" if tunnel else None, tunnel)
+            if refusal:
+                self._record_refusal(fields, refusal)
+            else:
+                reason = "no request came through the tunnel"
+                self.task.record("request.decided", **fields, decision="deny", reason=reason)
 
     def spend(self, size: int) -> None:
         self._bytes_left -= size
@@ -73,6 +87,23 @@ class Gate:
         if len(self.refused) < _LISTED_REFUSALS:
             self.refused.setdefault(host or "(no host)", str(refusal))
 
+    def _next_request(self, method: str | None, origin: Origin | None) -> dict[str, Any]:
+        """The first request past the limit is on record, and stands for all the rest."""
+        self._requests += 1
+        if self._requests > _MAX_REQUESTS + 1:
+            raise _too_many()
+        fields = {**self.names, "request": self._requests, "host": None, "method": method}
+        return fields | {"rules": ()} | (origin._asdict() if origin else {})
+
+    def _parse(self, head: h11.Request, tunnel: Origin | None, fields: dict[str, Any]) -> Request:
+        try:
+            origin, target = requests.locate(head, tunnel)
+            fields |= origin._asdict()
+            return requests.parse(head, origin, target)
+        except ValueError as error:
+            fields["target"] = clip(head.target.decode("latin-1"), 2000)
+            raise RefusalError(str(error)) from None
+
     async def _decide(self, request: Request, fields: dict[str, Any], read_body: ReadBody) -> None:
         services, origin = self.task.services, request.origin
         secrets = self.placeholders.used_in(request)
@@ -81,13 +112,10 @@ class Gate:
         if len(request.target) > 2000:
             fields["target_sha256"] = self.task.contents.put(request.target.encode())
             self.task.contents.flush()
-        if self._requests > _MAX_REQUESTS:
-            raise RefusalError(f"a call makes at most {_MAX_REQUESTS:,} requests", 429)
+        if fields["request"] > _MAX_REQUESTS:
+            raise _too_many()
         if not self.grants.lists(origin):
-            raise RefusalError(
-                f"{origin.scheme}://{origin.host_header} is not in the task's allowlist, "
-                "sandbox.http_allowlist (--allow-host)"
-            )
+            raise _not_listed(origin)
         self.placeholders.check(request, services.vault.secrets)
         decision = self._ask_policy(request, secrets, fields)
         if decision.verdict == "approval":
@@ -125,7 +153,10 @@ class Gate:
             "body": body.decode(errors="backslashreplace"),
             "body_sha256": sha256(body).hexdigest(),
         }
-        approval = desk.find_or_open(self.task, subject, str(decision.reason))
+        try:
+            approval = desk.find_or_open(self.task, subject, str(decision.reason))
+        except GatewayError as error:
+            raise RefusalError(str(error), 429) from None
         fields["approval_id"] = approval.id
         if not desk.spend(approval):
             self.task.tell("approval_required", approval.announcement(self.names["call_id"]))
@@ -135,6 +166,18 @@ class Gate:
             raise RefusalError(reason, approval_id=approval.id)
         fields["approved_by"] = approval.answered_by
 
-    async def _record(self, fields: dict[str, Any], **verdict: object) -> None:
-        self.task.record("request.decided", **fields, **verdict)
-        await self.task.services.log.commit(self.task.last_record)
+    def _record_refusal(self, fields: dict[str, Any], refusal: RefusalError) -> None:
+        self.note(fields["host"], refusal)
+        verdict = "approval" if refusal.approval_id else "deny"
+        self.task.record("request.decided", **fields, decision=verdict, reason=str(refusal))
+
+
+def _too_many() -> RefusalError:
+    return RefusalError(f"a call makes at most {_MAX_REQUESTS:,} requests", 429)
+
+
+def _not_listed(origin: Origin) -> RefusalError:
+    return RefusalError(
+        f"{origin.scheme}://{origin.host_header} is not in the task's allowlist, "
+        "sandbox.http_allowlist (--allow-host)"
+    )

@@ -12,6 +12,9 @@ from pydantic import AfterValidator, Field
 DEFAULT_PORTS = {"https": 443, "http": 80}
 
 _NAME = re.compile(r"[a-z0-9_-]{1,63}(\.[a-z0-9_-]{1,63})*")
+# A resolver reads `0x7f.1` and `2130706433` as addresses too, which a rule would not know them for.
+_ENDS_IN_NUMBER = re.compile(r"(^|\.)([0-9]+|0x[0-9a-f]*)$")
+_IPV4 = re.compile(r"\.".join([r"(25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])"] * 4))
 _AUTHORITY = re.compile(r"(\[[0-9A-Fa-f:.]+\]|[^\[\]:]+)(?::([0-9]{1,5}))?")
 
 
@@ -35,8 +38,9 @@ def split_authority(text: str) -> tuple[str, int | None]:
     if match and (not match[2] or 0 < int(match[2]) < 65536):
         port, name = int(match[2]) if match[2] else None, match[1].lower().removesuffix(".")
         if name.startswith("["):
-            return str(ipaddress.IPv6Address(name[1:-1])), port
-        if _NAME.fullmatch(name):
+            address = ipaddress.IPv6Address(name[1:-1])
+            return str(address.ipv4_mapped or address), port
+        if _IPV4.fullmatch(name) or (_NAME.fullmatch(name) and not _ENDS_IN_NUMBER.search(name)):
             return name, port
     raise ValueError(f"{text[:100]!r} is not a host in ASCII, with or without a port")
 
