@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from ..text import well_formed
 from . import exits, show
 from .connect import remote
 from .options import DataDirOption, data_directory
@@ -41,7 +42,7 @@ def verify(
     if audit.log_exists(place / "audit"):
         place /= "audit"
     try:
-        pinned = None if key is None else audit.Verifier.parse(key)
+        pinned = None if key is None else audit.Verifier.parse(well_formed(key))
         receipts = [_read_receipt(path) for path in receipt or ()]
         notes = [_read_note(path) for path in checkpoint or ()]
         if place.is_file():

@@ -5,35 +5,18 @@ import gzip
 import tarfile
 import zlib
 from collections.abc import AsyncIterator
-from typing import IO, Any, cast
+from typing import IO, cast
 
-from fumehood_sandbox import Entry, Workspace, WorkspaceError, check_count, check_entry
+from fumehood_sandbox import Entry, Workspace, WorkspaceError, check_entry
 
 from ..errors import GatewayError
 from ..store.contents import Contents
+from .headers import Listing
 
 _CHUNK = 1 << 18
-_MOST_READ_AT_ONCE = 1 << 20
-_HEADER_BYTES_IN_ALL = 512 << 20
+_MOST_PADDING = 1 << 20
 _MEMBERS_PER_TURN = 64
 _MAX_SECONDS = 1 << 33
-
-
-class _Guarded:
-    """`tarfile` reads a long name or a PAX header whole, however large it claims to be."""
-
-    def __init__(self, file: IO[bytes]) -> None:
-        self._file = file
-        self.budget: float = _HEADER_BYTES_IN_ALL
-
-    def read(self, size: int) -> bytes:
-        self.budget -= size
-        if not 0 <= size <= _MOST_READ_AT_ONCE or self.budget < 0:
-            raise tarfile.ReadError("its headers are too large")
-        return self._file.read(size)
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._file, name)
 
 
 class Archive:
@@ -45,19 +28,18 @@ class Archive:
         self._members: dict[str, tuple[Entry, tarfile.TarInfo]] = {}
         is_gzip = file.read(2) == b"\x1f\x8b"
         file.seek(0)
-        source = _Guarded(
+        self._source = source = (
             cast(IO[bytes], gzip.GzipFile(fileobj=file, mode="rb")) if is_gzip else file
         )
         try:
-            self._tar = tarfile.TarFile(fileobj=cast(IO[bytes], source), encoding="utf-8")
-            for count, member in enumerate(self._tar):
-                check_count(count)
+            for member in (listing := Listing(source, most_bytes)):
                 self._add(member, most_bytes)
             # `tarfile` takes a cut or a damaged header for the end, and says nothing.
-            source.seek(self._tar.offset)
-            if source.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
+            if listing.end != bytes(tarfile.BLOCKSIZE):
                 raise tarfile.ReadError("it is cut short or damaged")
-            source.read(_MOST_READ_AT_ONCE)  # gzip checks its checksum at the end
+            source.read(_MOST_PADDING)  # gzip checks its checksum at the end
+            source.seek(0)
+            self._tar = tarfile.TarFile(fileobj=source, encoding="utf-8")
         except (
             tarfile.TarError,
             gzip.BadGzipFile,
@@ -69,7 +51,6 @@ class Archive:
             RecursionError,
         ) as error:
             raise WorkspaceError(f"the body is not a usable tar or tar.gz: {error}") from None
-        source.budget = float("inf")
         Workspace().updated({path: entry for path, (entry, _) in self._members.items()})
 
     async def store(self, contents: Contents) -> Workspace:
@@ -93,7 +74,7 @@ class Archive:
             entry = Entry("dir", mode)
         elif member.issym():
             entry = Entry("link", 0o777, reference=member.linkname)
-        elif member.isreg() and member.size >= 0:
+        elif member.isreg():
             mtime_ns = int(min(max(member.mtime, 0), _MAX_SECONDS) * 10**9)
             entry = Entry("file", mode, member.size, mtime_ns)
         elif member.islnk() and _path(member.linkname) in self._members:
@@ -107,6 +88,8 @@ class Archive:
             raise too_large(most_bytes)
 
     async def _chunks(self, member: tarfile.TarInfo) -> AsyncIterator[bytes]:
+        if member.offset_data - self._source.tell() > _CHUNK:  # gzip unpacks what it skips
+            await asyncio.to_thread(self._source.seek, member.offset_data)
         file = cast(IO[bytes], self._tar.extractfile(member))
         while chunk := file.read(_CHUNK):
             yield chunk

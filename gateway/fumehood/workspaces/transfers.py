@@ -2,6 +2,7 @@
 
 import asyncio
 import tempfile
+from collections import defaultdict
 from collections.abc import AsyncIterable, Iterable, Iterator, Mapping
 
 from fumehood_sandbox import Entry, Workspace
@@ -15,11 +16,15 @@ from ..store.contents import Contents
 from .archive import Archive, too_large
 
 _TAR_OVERHEAD = 512 << 20  # headers and padding, for as many files as a workspace holds
+_READ_AT_ONCE_PER_KEY = 2  # or one key's archives could take every thread
 
 
 class Transfers:
     def __init__(self, services: Services) -> None:
         self._services = services
+        self._reading: dict[str, asyncio.Semaphore] = defaultdict(
+            lambda: asyncio.Semaphore(_READ_AT_ONCE_PER_KEY)
+        )
 
     async def upload(
         self, caller: Caller, chunks: AsyncIterable[bytes], session_id: str | None = None
@@ -38,9 +43,10 @@ class Transfers:
                         raise too_large(most_bytes)
                     spool.write(chunk)
                 spool.seek(0)
-                archive = await asyncio.to_thread(Archive, spool, most_bytes)
-                contents.check_room(limits.storage_mb_per_key, archive.size)
-                workspace = await archive.store(contents)
+                async with self._reading[caller.key]:
+                    archive = await asyncio.to_thread(Archive, spool, most_bytes)
+                    contents.check_room(limits.storage_mb_per_key, archive.size)
+                    workspace = await archive.store(contents)
         finally:
             services.queue.dismiss(caller.key, weight)
         digest = manifests.save(contents, workspace)
