@@ -34,8 +34,14 @@ class KeySources:
         """Each made key has its own file, so making one can never overwrite another."""
         key = MasterKey.generate()
         path = self._outside_data(self.path_for(key.id))
-        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        replace_file(path, f"{key.export()}\n".encode())
+        try:
+            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            replace_file(path, f"{key.export()}\n".encode())
+        except OSError as error:
+            raise SecretsError(
+                f"a new master key cannot be saved in {path.parent}: {error.strerror}. Make one "
+                f"with `openssl rand -base64 32`, and name its file in {FILE_VARIABLE}"
+            ) from None
         return MasterKey(key.material, str(path))
 
     def is_made(self, key: MasterKey) -> bool:

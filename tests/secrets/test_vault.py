@@ -134,3 +134,9 @@ def test_hints_and_reprs_give_little_away():
     assert (Secret(VALUE).hint, Secret("fifteen-letters").hint) == ("6789", "")
     assert "dummy" not in repr(Secret(VALUE))
     assert "material" not in repr(MasterKey.generate())
+
+
+def test_a_key_that_cannot_be_saved_says_what_to_do(tmp_path):
+    (tmp_path / "a file").touch()
+    with pytest.raises(SecretsError, match=r"cannot be saved .* FUMEHOOD_MASTER_KEY_FILE"):
+        KeySources(tmp_path / "data", tmp_path / "a file/config").make()

@@ -11,16 +11,18 @@ from dataclasses import dataclass, field
 from hashlib import sha256
 
 import httpx2
+from websockets import WebSocketException
+from websockets.sync.client import connect
 
-from fumehood_sdk import FumehoodError, events
-from tests.harness.gateway import calls, python
+from fumehood_sdk import AgentClient, FumehoodError
+from tests.harness.gateway import calls, parse, python
 
 from .witness import code_for, new_mark
 
 LARGE_FILE = 1_200_000
 
 _FILES_PER_SESSION = 20
-_RETRY_SECONDS = 120
+_PATIENCE_SECONDS = 120
 
 
 @dataclass
@@ -38,10 +40,12 @@ def marked(mark, then="", **fields):
     return python(code_for(mark, then), **fields)
 
 
-def ending_of(lines):
+def ending_of(chunks):
     """The last event of a stream, in the shape of an answer from `/run`."""
-    *_, last = events.parse(lines)
-    return last.data | ({"error": last.data} if last.type == "error" else {})
+    for event in parse(chunks):
+        if event.type in ("final", "error"):
+            return event.data | ({"error": event.data} if event.type == "error" else {})
+    return {"status": "cut"}
 
 
 class Caller:
@@ -59,9 +63,9 @@ class Caller:
         mark = mark or new_mark(way.__name__)
         try:
             body = way(self, mark, **options)
-        except httpx2.TimeoutException:
+        except (httpx2.TimeoutException, TimeoutError):
             body = {"status": "hung"}
-        except (httpx2.TransportError, FumehoodError):
+        except (httpx2.TransportError, WebSocketException, ConnectionError):
             body = {"status": "cut"}
         outcome = body["error"]["code"] if "error" in body else body["status"]
         if body.get("receipt"):
@@ -83,7 +87,10 @@ class Caller:
 
     def repeated(self, mark, seconds=0.3):
         """Asks again under one Idempotency-Key until it has an answer, and then once more."""
-        task, deadline = marked(mark, f"time.sleep({seconds})"), time.monotonic() + _RETRY_SECONDS
+        task, deadline = (
+            marked(mark, f"time.sleep({seconds})"),
+            time.monotonic() + _PATIENCE_SECONDS,
+        )
         while time.monotonic() < deadline:
             with suppress(httpx2.NetworkError, httpx2.RemoteProtocolError):
                 self._run(task, {"Idempotency-Key": mark})
@@ -97,6 +104,42 @@ class Caller:
             return started
         response = self.http.get(f"/v1/tasks/{started['task_id']}/events")
         return ending_of([response.content]) if response.is_success else response.json()
+
+    def rpc(self, mark):
+        params = marked(mark, stream=True)
+        headers = {"Authorization": self.http.headers["Authorization"]}
+        with connect(self._rig.gateway.rpc_url, additional_headers=headers, proxy=None) as socket:
+            socket.send(json.dumps(_request("task.submit", params)))
+            while "id" not in (message := json.loads(socket.recv(_PATIENCE_SECONDS))):
+                pass
+        return message.get("result") or message["error"]["data"]
+
+    def sdk(self, mark):
+        """Signed, on a WebSocket, and with the client's own retries."""
+        key, url = self._rig.signing_key, self._rig.gateway.rpc_url
+        with AgentClient(url, access_key=key["access_key"], secret_key=key["secret_key"]) as client:
+            try:
+                return client.submit_task(**marked(mark, "time.sleep(0.3)")).body
+            except FumehoodError as error:
+                return error.body | {"error": {"code": error.code}}
+
+    def mcp(self, mark):
+        call = _request("tools/call", {"name": "python", "arguments": {"code": code_for(mark)}})
+        accept = {"Accept": "application/json, text/event-stream"}
+        response = self.http.post("/mcp?tool=python", json=call, headers=accept)
+        if not response.is_success:
+            return response.json()
+        about = json.loads(response.text.partition("data: ")[2])["result"]["_meta"]["fumehood"]
+        return about | {"status": "completed" if about["status"] == "ok" else "failed"}
+
+    def large(self, mark):
+        """With this workspace, the session's next container is seeded ahead of its call."""
+        write = f"open('large', 'wb').write(bytes({LARGE_FILE}))"
+        return self._run(marked(mark, write, session_id="large"))
+
+    def small(self, mark):
+        """So that no container is seeded ahead."""
+        return self._run(marked(mark, "open('large', 'wb').close()", session_id="large"))
 
     def scoped(self, mark):
         codes = code_for(mark), code_for(new_mark("scoped"))
@@ -151,11 +194,19 @@ class Caller:
         return self.http.post("/run", json=task, headers=headers).json()
 
 
+def _request(method, params):
+    return {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
+
+
 WAYS = [
     Caller.run,
     Caller.stream,
     Caller.repeated,
     Caller.detached,
+    Caller.rpc,
+    Caller.sdk,
+    Caller.mcp,
+    Caller.large,
     Caller.scoped,
     Caller.agent,
     Caller.online,

@@ -74,6 +74,7 @@ class Rig:
         stack.callback(self.gateway.kill)
         (self.gateway.data / "policy.cedar").write_text("permit (principal, action, resource);")
         self.tokens = {name: self.gateway.new_key(name, "submitter") for name in ("loud", "quiet")}
+        self.signing_key = self.gateway.new_credential("signer", "submitter")
 
     def stop_gateway(self):
         self.gateway.stop()

@@ -73,13 +73,14 @@ def soak(seconds, keep_log_in, seed=0, say=lambda _: None):
                 strike(fault)
                 if fault is FATAL[-1] and time.monotonic() - began > seconds * _SHARE_WITH_KILLS:
                     break
-        _use_each_way(rig, acknowledged)
-        rests = [_rest(rig)]
+        caller = Caller(rig, acknowledged, seed)
+        _use_each_way(caller)
+        rests = [_rest(rig, caller)]
         while len(rests) < 2 or time.monotonic() - began < seconds:
             with load(rig, acknowledged, seeds):
                 for fault in seeds.sample(SURVIVED, len(SURVIVED)):
                     strike(fault)
-            rests.append(_rest(rig))
+            rests.append(_rest(rig, caller))
             say(f"{time.monotonic() - began:6.0f} s  {rests[-1]}")
 
         files = {session: _files_in(rig, session) for session in acknowledged.files}
@@ -102,15 +103,14 @@ def soak(seconds, keep_log_in, seed=0, say=lambda _: None):
         )
 
 
-def _use_each_way(rig, acknowledged):
+def _use_each_way(caller):
     """So each is known to work, and all that it imports is in memory before the first rest."""
-    caller = Caller(rig, acknowledged, 0)
-    with caller.http:
-        for way in WAYS:
-            eventually(lambda way=way: caller.use(way) in ("completed", "stored", "dropped"))
+    for way in WAYS:
+        eventually(lambda way=way: caller.use(way) in ("completed", "stored", "dropped"))
 
 
-def _rest(rig):
+def _rest(rig, caller):
+    eventually(lambda: caller.use(Caller.small) == "completed")
     process = psutil.Process(rig.gateway.process.pid)
 
     def look():
