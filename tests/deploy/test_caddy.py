@@ -1,5 +1,6 @@
 """Through a real Caddy, with deploy/Caddyfile as it is shipped."""
 
+import json
 import os
 import shutil
 import socket
@@ -10,6 +11,7 @@ from types import SimpleNamespace
 
 import httpx2
 import pytest
+from websockets.sync.client import connect
 
 from tests.deploy.paths import DEPLOY
 from tests.harness.gateway import Gateway, eventually, free_port, shell
@@ -77,3 +79,17 @@ def test_events_arrive_at_once_and_leaving_cancels_the_task(site):
         assert status(site.gateway, task_id) == "running"
     eventually(lambda: status(site.gateway, task_id) == "cancelled")
     assert addresses(site.gateway, task_id) == {CLIENT}
+
+
+def test_a_task_runs_over_wss_with_the_true_address_on_record(site):
+    plain = socket.create_connection(("127.0.0.1", site.port), source_address=(CLIENT, 0))
+    url = f"wss://localhost:{site.port}/rpc"
+    with connect(url, sock=plain, ssl=site.trust, additional_headers=site.headers) as rpc:
+        params = shell("echo 猫", stream=True)
+        rpc.send(json.dumps({"jsonrpc": "2.0", "id": 1, "method": "task.submit", "params": params}))
+        types = []
+        while "id" not in (message := json.loads(rpc.recv(120))):
+            types.append(message["params"]["type"])
+    assert (types[0], types[-1]) == ("tool_call", "final")
+    assert message["result"]["calls"][0]["stdout"] == "猫\n"
+    assert addresses(site.gateway, message["result"]["task_id"]) == {CLIENT}
