@@ -8,9 +8,11 @@ import jiter
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from .errors import GatewayError
-from .text import clip, nearest
+from .text import SAVE_AS_UTF8, clip, nearest
 
 _MAX_PROBLEMS = 5
+_MAX_LOOKED_AT = 10_000
+_MAX_VALUES = 500_000  # three bytes of JSON can become seventy in memory
 _check_finite = json.JSONEncoder(allow_nan=False, check_circular=False).encode
 
 
@@ -24,9 +26,24 @@ M = TypeVar("M", bound=BaseModel)
 def parse_json(data: bytes) -> Any:
     """Raises `ValueError` also for a repeated key, which two parsers could read in two ways."""
     data = data.removeprefix(b"\xef\xbb\xbf")
+    if b"\0" in data[:4]:
+        raise ValueError(SAVE_AS_UTF8)
+    if len(data) > _MAX_VALUES and _has_too_many_values(data):
+        raise ValueError(f"it has over {_MAX_VALUES:,} values; send large data as a file")
     value = jiter.from_json(data, allow_inf_nan=False, catch_duplicate_keys=True, cache_mode="keys")
     _check_finite(value)  # 1e999 is valid JSON, and is read as infinity
     return value
+
+
+def _has_too_many_values(data: bytes) -> bool:
+    def count(text: bytes) -> int:
+        return sum(map(text.count, b",[{"))
+
+    if count(data) <= _MAX_VALUES:
+        return False
+    most_quotes = 4 * _MAX_VALUES  # around a name, and around its value
+    parts = data.replace(b"\\\\", b"").replace(b'\\"', b"").split(b'"', most_quotes)
+    return count(b"".join(parts[::2])) > _MAX_VALUES
 
 
 def validate(model: type[M], value: object) -> M:
@@ -38,6 +55,8 @@ def validate(model: type[M], value: object) -> M:
 
 def explain(model: type[BaseModel], error: ValidationError) -> str:
     """Names each field at fault, and never repeats its value, which may be a secret."""
+    if (count := error.error_count()) > _MAX_LOOKED_AT:  # pydantic can only list them all
+        return f"{count:,} fields are unknown, or of the wrong kind; /docs describes them"
     problems = []
     for problem in error.errors(include_url=False, include_input=False)[:_MAX_PROBLEMS]:
         place = clip(".".join(map(str, problem["loc"])), 200)

@@ -3,6 +3,10 @@
 import difflib
 from collections.abc import Iterable
 
+SAVE_AS_UTF8 = (
+    "save it as UTF-8 (in Windows PowerShell, `>` writes UTF-16: use `Out-File -Encoding utf8`)"
+)
+
 
 def nearest(name: str, known: Iterable[str]) -> str:
     """A clause that suggests the known name most like `name`."""

@@ -103,11 +103,7 @@ def test_the_proxy_survives_any_request_and_any_answer(world, pairs):
     assert body["status"] == "completed", body
     assert VALUE.decode() not in json.dumps([body, gateway.records(task_id=body["task_id"])])
     assert not [text for text in json.loads(body["calls"][0]["stdout"]) if "gateway met" in text]
-    assert "error" not in [
-        json.loads(line)["level"]
-        for line in gateway.log.read_text().splitlines()
-        if line[:1] == "{"
-    ]
+    assert '"level": "error"' not in gateway.log.read_text()
     allowed = gateway.records("request.decided", decision="allow")
     decided = {f"{record['method']} {record['url_path']}" for record in allowed}
     assert {unquote(seen["line"].partition("?")[0]) for seen in site.seen} <= decided

@@ -9,10 +9,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fumehood.errors import GatewayError
+from fumehood.parsing import field_names
 from fumehood.rules.snapshot import Snapshot
-from fumehood.settings import SettingsFile
+from fumehood.settings import Settings, SettingsFile
 from fumehood_secrets import KeySources, MasterKey, Secret, SecretsError, Vault
-from tests.fuzz.mutation import mutated, with_one_change
+from tests.fuzz.mutation import JSON, mutated, with_one_change
 
 TICKET = Path(__file__).parents[2] / "examples/ticket/plugins/internal-ticket"
 MANIFEST = json.loads((TICKET / "plugin.json").read_bytes())
@@ -81,6 +82,23 @@ def test_settings_load_or_the_file_is_named(folder, data):
     except GatewayError as error:
         problem = str(error)
     assert problem is None or str(path) in problem
+
+
+@given(
+    name=st.sampled_from([*field_names(Settings), "egress.headers.X", "sandbox.images.a.b", "."]),
+    value=st.none()
+    | st.text()
+    | JSON.map(json.dumps)
+    | mutated(b"https://[::1]:8/a").map(lambda data: data.decode("latin-1")),
+)
+def test_an_edit_is_refused_or_gives_a_file_that_means_the_same(folder, name, value):
+    (path := folder / "fumehood.toml").write_bytes(SETTINGS)
+    try:
+        edit = (file := SettingsFile(path)).edit(name, value)
+    except GatewayError:
+        return
+    file.apply(edit)
+    assert SettingsFile(path).current == edit.settings
 
 
 @given(mutated(POLICY))

@@ -29,6 +29,7 @@ def figures(evidence):
     yield f"{len(acknowledged.receipts)} receipts and {files} files were acknowledged"
     yield f"megabytes at rest: {[rest.megabytes for rest in evidence.rests]}"
     yield f"descriptors at rest: {[rest.descriptors for rest in evidence.rests]}"
+    yield f"and idle connections to the engine: {[rest.to_engine for rest in evidence.rests]}"
     turns = ", ".join(f"{flood.served_first} of {flood.ahead}" for flood in evidence.floods)
     yield f"calls of a flood that ran before another key's: {turns}"
 

@@ -9,7 +9,8 @@ from .rig import CONCURRENCY
 from .witness import MARK
 
 MEGABYTES_OF_SLACK = 24
-DESCRIPTORS_OF_SLACK = 12  # idle connections to the engine and the model come and go
+DESCRIPTORS_OF_SLACK = 12  # idle connections of callers, and to the model, come and go
+IDLE_ENGINE_CONNECTIONS = 32  # what the engine's client keeps at most
 
 
 def every_call_that_ran_was_on_record_first(evidence):
@@ -86,13 +87,15 @@ def descriptors_are_flat(evidence):
     first, last = evidence.rests[0].descriptors, evidence.rests[-1].descriptors
     if last > first + DESCRIPTORS_OF_SLACK:
         yield f"{first} became {last}"
+    if (most := max(rest.to_engine for rest in evidence.rests)) > IDLE_ENGINE_CONNECTIONS:
+        yield f"{most} idle connections to the engine"
 
 
 def a_flood_starves_no_other_key(evidence):
     """Calls that had their turn may yet be heard first, and so may some that start alongside."""
     fair = 3 * CONCURRENCY
     yield from (str(flood) for flood in evidence.floods if flood.served_first > fair)
-    if not any(flood.ahead > fair and flood.refused for flood in evidence.floods):
+    if not any(flood.ahead > fair and flood.was_refused for flood in evidence.floods):
         yield "no flood was large enough to show it"
 
 

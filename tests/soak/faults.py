@@ -4,6 +4,7 @@ import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from itertools import takewhile
 from typing import NamedTuple
 
 import docker
@@ -19,7 +20,7 @@ class Flood(NamedTuple):
     ahead: int
     """The loud key's calls that had yet to run when the quiet key's was queued."""
     served_first: int
-    refused: int
+    was_refused: bool
 
 
 class Faults:
@@ -86,28 +87,33 @@ class Faults:
 
     def flood(self):
         """Fairness is counted in calls and not in seconds, so a slow machine changes nothing."""
-        marks = [new_mark("loud") for _ in range(2 * QUEUE)]
-        answers = [
-            self._loud.http.post("/v1/tasks", json=marked(mark, "time.sleep(0.3)"))
-            for mark in marks
-        ]
-        admitted = {mark for mark, answer in zip(marks, answers, strict=True) if answer.is_success}
+        loud, is_refused = {}, False
+        while not is_refused and len(loud) < 10 * QUEUE:
+            mark = new_mark("loud")
+            answer = self._loud.http.post("/v1/tasks", json=marked(mark, "time.sleep(0.3)"))
+            if not (is_refused := answer.status_code == 429):
+                loud[mark] = answer.json()["task_id"]
         quiet = new_mark("quiet")
-        self._quiet.http.post("/v1/tasks", json=marked(quiet)).raise_for_status()
-        earlier = {heard.mark for heard in self._rig.witness.heard}
-        eventually(lambda: all(map(self._rig.witness.has_heard, [quiet, *admitted])), 180)
-        order = [heard.mark for heard in self._rig.witness.heard]
-        first = admitted.intersection(order[: order.index(quiet)]) - earlier
-        refused = sum(answer.status_code == 429 for answer in answers)
-        self.floods.append(Flood(len(admitted - earlier), len(first), refused))
+        task_id = self._quiet.http.post("/v1/tasks", json=marked(quiet)).json()["task_id"]
+        ahead = loud.keys() - {heard.mark for heard in self._rig.witness.heard}
+        self._quiet.http.get(f"/v1/tasks/{task_id}/events")
+        for task_id in loud.values():
+            self._loud.http.get(f"/v1/tasks/{task_id}/events")
+        before = takewhile(quiet.__ne__, (heard.mark for heard in self._rig.witness.heard))
+        self.floods.append(Flood(len(ahead), len(ahead.intersection(before)), is_refused))
 
     @contextmanager
     def _during_a_call(self):
         """Its caller asks again, which tempts the gateway to run it twice."""
-        mark = new_mark("victim")
-        with ThreadPoolExecutor(1) as thread:
+
+        def begin():
+            mark = new_mark("victim")
             outcome = thread.submit(self._victim.use, Caller.repeated, mark, seconds=80)
-            eventually(lambda: self._rig.witness.has_heard(mark))
+            eventually(lambda: outcome.done() or self._rig.witness.has_heard(mark))
+            return None if outcome.done() else outcome
+
+        with ThreadPoolExecutor(1) as thread:
+            outcome = eventually(begin)
             yield
         assert outcome.result() != "completed"
 

@@ -29,6 +29,8 @@ class Rest(NamedTuple):
 
     megabytes: float
     descriptors: int
+    """Other than connections to the engine."""
+    to_engine: int
     """Beyond one for each container that waits."""
     strays: list
     """Containers beyond those that wait."""
@@ -112,12 +114,14 @@ def _use_each_way(caller):
 def _rest(rig, caller):
     eventually(lambda: caller.use(Caller.small) == "completed")
     process = psutil.Process(rig.gateway.process.pid)
+    engine_port = int(rig.engine.env["DOCKER_HOST"].rpartition(":")[2])
 
     def look():
         waiting = (status := rig.gateway.status())["pool"]["waiting"]
         found = sorted(_described(rig.containers()), key=lambda text: "running" not in text)
-        megabytes, descriptors = rig.gateway.memory_mb(), process.num_fds() - waiting
-        looks.append(Rest(round(megabytes, 1), descriptors, found[waiting:]))
+        to_engine = sum(each.raddr[1:] == (engine_port,) for each in process.net_connections())
+        megabytes, descriptors = round(rig.gateway.memory_mb(), 1), process.num_fds() - to_engine
+        looks.append(Rest(megabytes, descriptors, to_engine - waiting, found[waiting:]))
         return not status["tasks"] and len(found) == waiting
 
     looks = []

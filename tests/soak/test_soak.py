@@ -8,7 +8,7 @@ import pytest
 from tests.soak import checks
 from tests.soak.faults import Flood
 from tests.soak.rig import CAN_RUN, NEEDS
-from tests.soak.run import Rest, soak
+from tests.soak.run import soak
 from tests.soak.witness import Heard
 
 
@@ -27,9 +27,9 @@ def first(evidence, event, **fields):
     return checks.records_of(evidence, event, **fields)[0]
 
 
-def grow(evidence, megabytes=0, descriptors=0):
+def grow(evidence, name, by):
     rest = evidence.rests[0]
-    evidence.rests.append(Rest(rest.megabytes + megabytes, rest.descriptors + descriptors, []))
+    evidence.rests.append(rest._replace(**{name: getattr(rest, name) + by}))
 
 
 def change_a_record(evidence):
@@ -59,10 +59,13 @@ DAMAGE = {
         lambda e: e.containers_left.append("one"),
         lambda e: e.rests[0].strays.append("one"),
     ],
-    checks.memory_is_flat: [lambda e: grow(e, megabytes=30)],
-    checks.descriptors_are_flat: [lambda e: grow(e, descriptors=20)],
+    checks.memory_is_flat: [lambda e: grow(e, "megabytes", 30)],
+    checks.descriptors_are_flat: [
+        lambda e: grow(e, "descriptors", 20),
+        lambda e: grow(e, "to_engine", 40),
+    ],
     checks.a_flood_starves_no_other_key: [
-        lambda e: e.floods.append(Flood(ahead=20, served_first=20, refused=1)),
+        lambda e: e.floods.append(Flood(ahead=20, served_first=20, was_refused=True)),
         lambda e: e.floods.clear(),
     ],
     checks.nothing_hung_or_was_unexpected: [

@@ -10,6 +10,9 @@ import typer
 
 from ..clock import span_seconds
 from ..datadir import DataDir
+from ..text import SAVE_AS_UTF8
+
+_MOST_SECRET_BYTES = 1 << 20
 
 DataDirOption = Annotated[
     Path | None,
@@ -56,7 +59,14 @@ def read_stdin(what: str) -> str:
 
 def read_secret(what: str) -> str:
     """From stdin, so that it is in no shell history or process list. Outer blanks are dropped."""
-    text = getpass.getpass(f"{what}: ") if sys.stdin.isatty() else read_stdin(what)
-    if not (text := text.removeprefix("\ufeff").strip()) or "\0" in text:
-        raise typer.BadParameter(f"{what} must be UTF-8 text, and not empty", param_hint="stdin")
+    if sys.stdin.isatty():
+        text = getpass.getpass(f"{what}: ")
+    else:
+        text = sys.stdin.buffer.read(_MOST_SECRET_BYTES + 1).decode(errors="replace")
+    if len(text.encode(errors="replace")) > _MOST_SECRET_BYTES:
+        raise typer.BadParameter(f"{what} is far too long; check what is piped", param_hint="stdin")
+    if "\0" in text or "\ufffd" in text:
+        raise typer.BadParameter(f"{what} is not text; {SAVE_AS_UTF8}", param_hint="stdin")
+    if not (text := text.lstrip("\ufeff").strip()):
+        raise typer.BadParameter(f"{what} is empty; pipe it in, or type it", param_hint="stdin")
     return text

@@ -2,12 +2,13 @@
 
 import json
 from contextlib import suppress
+from io import BufferedReader, TextIOWrapper
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ..text import well_formed
+from ..text import SAVE_AS_UTF8, well_formed
 from . import exits, show
 from .connect import remote
 from .options import DataDirOption, data_directory
@@ -42,11 +43,11 @@ def verify(
     if audit.log_exists(place / "audit"):
         place /= "audit"
     try:
-        pinned = None if key is None else audit.Verifier.parse(well_formed(key))
+        pinned = None if key is None else audit.Verifier.parse(well_formed(key).lstrip("\ufeff"))
         receipts = [_read_receipt(path) for path in receipt or ()]
         notes = [_read_note(path) for path in checkpoint or ()]
         if place.is_file():
-            with place.open("rb") as lines:
+            with _open_text(place) as lines:
                 verified, count = verify_bundle(lines, pinned, receipts, notes)
             finding = f"The bundle is intact: {count} records from a log of"
         else:
@@ -61,14 +62,25 @@ def verify(
         print("No key was pinned, so a log that was replaced whole would pass too. Give --key.")
 
 
+def _open_text(path: Path) -> BufferedReader:
+    from fumehood_audit import VerificationError
+
+    file = path.open("rb")
+    if b"\0" in file.peek(4)[:4]:
+        file.close()
+        raise VerificationError(f"{path} is not UTF-8; {SAVE_AS_UTF8}")
+    return file
+
+
 def _read_text(path: Path) -> str:
-    return path.read_text("utf-8-sig", errors="replace")
+    with TextIOWrapper(_open_text(path), "utf-8-sig", errors="replace") as file:
+        return file.read()
 
 
 def _read_note(path: Path) -> str:
     """Takes a copy of `audit/checkpoint`, or the JSON in which one was forwarded."""
     text = _read_text(path).strip()
-    with suppress(ValueError, KeyError, TypeError):
+    with suppress(ValueError, KeyError, TypeError, RecursionError):
         return str(json.loads(text)["checkpoint"])
     return f"{text}\n"
 
