@@ -5,7 +5,8 @@ import docker
 import pytest
 from hypothesis import settings
 
-from tests.harness.gateway import Gateway, Home
+from tests.harness.engines import Gateway
+from tests.harness.gateway import Home
 from tests.harness.model_server import ModelServer
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)

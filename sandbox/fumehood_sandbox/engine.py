@@ -1,21 +1,28 @@
 """All that an engine has to do: start a container, hand back its byte stream, and remove it."""
 
 import asyncio
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Protocol
 
-from .profile import Profile
+from .profile import USER, Profile
 
 Progress = Callable[[str], None]
+
+DEFAULT_IMAGE = "fumehood/default"
+OWNER_LABEL = "fumehood.gateway"
 
 
 @dataclass(frozen=True)
 class Image:
     digest: str
-    volumes: tuple[str, ...]
+    """Or a name, on an engine that learns the digest by starting a container."""
+    volumes: tuple[str, ...] | None
+    """None if the engine cannot tell."""
     resolves_localhost: bool
     """Whether `localhost` resolves in it with an empty /etc/hosts."""
+    lent_python: str | None = None
+    """For an image with no Python: where the engine finds the one that it is to mount."""
 
 
 @dataclass(frozen=True)
@@ -25,14 +32,29 @@ class Started:
     writer: asyncio.StreamWriter
     last_words: Callable[[], str]
     """The end of PID 1's stderr, which says why a runner died."""
+    digest: str | None = None
+    """Where `Image.digest` was a name."""
+    user: int = USER
+    """Any other than `USER` is this container's alone."""
+    account: Mapping[str, str] = field(default_factory=dict)
+    """The engine's own record of the limits that gVisor hides, named as the runner's facts are."""
 
 
 class Engine(Protocol):
+    parallel_starts: int
+    """How many containers are worth starting at once."""
+    advice: str
+    """What to look at when a container falls short of the profile."""
+
     async def describe(self) -> str: ...
 
     async def find_image(self, name: str, progress: Progress) -> Image: ...
 
-    async def start(self, image: Image, profile: Profile, command: Sequence[str]) -> Started: ...
+    async def lend_python(self, progress: Progress) -> str:
+        """Make ready the helper image's Python. Returns an `Image.lent_python`."""
+
+    async def start(self, image: Image, profile: Profile, command: Sequence[str]) -> Started:
+        """`command` is an interpreter and its options, then `-c` and a text."""
 
     async def ran_out_of_memory(self, container_id: str) -> bool: ...
 

@@ -6,6 +6,10 @@ class EngineError(SandboxError):
     """The engine does not answer, or would not do as it was asked."""
 
 
+class CommandError(EngineError):
+    """The container's command could not be run, or ended before the runner answered."""
+
+
 class ProfileError(SandboxError):
     """A container is less confined than the profile demands."""
 

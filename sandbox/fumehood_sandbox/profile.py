@@ -9,12 +9,14 @@ import math
 from dataclasses import dataclass
 
 from .runner.wire import HOME, SHM, TMP, WORKSPACE, WRITABLE
+from .runner.wire import MAX_PROCESSES as MAX_PROCESSES
+from .runner.wire import USER as USER
 
-USER = GROUP = 65534
+GROUP = 65534
 HOSTNAME = "sandbox"
-MAX_PROCESSES = 512
 MAX_OPEN_FILES = 4096
 MAX_FILES = 200_000  # in each writable folder
+FOLDER_MODES = {WORKSPACE: 0o755, HOME: 0o700, TMP: 0o1777, SHM: 0o1777}
 
 _THREAD_COUNTS = (
     "GOMAXPROCS",
@@ -46,10 +48,9 @@ class Profile:
 
     @property
     def tmpfs(self) -> dict[str, str]:
-        modes = {WORKSPACE: "0755", HOME: "0700", TMP: "1777", SHM: "1777"}
         return {
             point: f"rw,exec,nosuid,nodev,size={self.folder_bytes},nr_inodes={MAX_FILES + 1},"
-            f"uid={USER},gid={GROUP},mode={modes[point]}"
+            f"uid={USER},gid={GROUP},mode={FOLDER_MODES[point]:04o}"
             for point in WRITABLE
         }
 

@@ -1,10 +1,19 @@
 import json
+import os
+import shutil
 import subprocess
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 
 import docker
 import trustme
+from docker.utils import kwargs_from_env
 
-from tests.harness.gateway import eventually, free_port
+from tests.harness.gateway import Json, eventually, free_port
+
+DOCKERD = shutil.which("dockerd", path=os.environ["PATH"] + ":/usr/sbin")
 
 # An OCI runtime that ignores the process limit, as an engine without that controller does.
 LAX_RUNTIME = """#!/bin/sh
@@ -18,17 +27,15 @@ exec runc "$@"
 
 
 class PrivateEngine:
-    """An engine that the tests may stop. It is reached as a remote one is: by TCP, with TLS."""
+    """An engine that the tests may stop. With TLS, it is reached as a remote one is."""
 
-    def __init__(self, root, dockerd):
-        host = f"tcp://127.0.0.1:{free_port()}"
-        authority = trustme.CA()
-        leaf = authority.issue_cert("127.0.0.1")
-        authority.cert_pem.write_to_path(root / "ca.pem")
-        leaf.cert_chain_pems[0].write_to_path(root / "cert.pem")
-        leaf.private_key_pem.write_to_path(root / "key.pem")
+    def __init__(self, root: Path, over_tls: bool) -> None:
         (root / "lax").write_text(LAX_RUNTIME)
         (root / "lax").chmod(0o755)
+        runtimes: Json = {"lax": {"path": f"{root}/lax"}}
+        if runsc := shutil.which("runsc"):
+            runtimes["runsc"] = {"path": runsc, "runtimeArgs": ["--network=none"]}
+        host = f"tcp://127.0.0.1:{free_port()}" if over_tls else f"unix://{root}/docker.sock"
         settings = {
             "hosts": [host],
             **{f"{name}-root": f"{root}/{name}" for name in ("data", "exec")},
@@ -38,33 +45,57 @@ class PrivateEngine:
             "exec-opts": ["native.cgroupdriver=cgroupfs"],
             "cgroup-parent": "fumehood-test",
             "containerd-namespace": "fumehood-test",
-            "runtimes": {"lax": {"path": f"{root}/lax"}},
-            "tlsverify": True,
-            **{
-                f"tls{n}": f"{root}/{f}.pem"
-                for n, f in [("cacert", "ca"), ("cert",) * 2, ("key",) * 2]
-            },
+            "runtimes": runtimes,
         }
+        self.env = {"DOCKER_HOST": host}
+        if over_tls:
+            settings |= _certify(root)
+            self.env |= {"DOCKER_TLS_VERIFY": "1", "DOCKER_CERT_PATH": str(root)}
         (root / "daemon.json").write_text(json.dumps(settings))
-        self.env = {"DOCKER_HOST": host, "DOCKER_TLS_VERIFY": "1", "DOCKER_CERT_PATH": str(root)}
-        self._command = [dockerd, "--config-file", root / "daemon.json"]
+        self._command = [DOCKERD or "dockerd", "--config-file", f"{root}/daemon.json"]
 
-    def start(self):
+    def start(self) -> docker.APIClient:
         self._process = subprocess.Popen(self._command, stderr=subprocess.DEVNULL)
         return eventually(self._connect)
 
-    def stop(self):
+    def stop(self) -> None:
         self._process.terminate()
         self._process.wait(60)
 
-    def _connect(self):
+    def _connect(self) -> docker.APIClient | None:
         assert self._process.poll() is None
-        options = docker.utils.kwargs_from_env(self.env)
+        options = kwargs_from_env(self.env)
         probe = docker.APIClient(**options, version="1.41")
         probe.trust_env = False
         try:
-            api = docker.APIClient(**options, version=probe.version(False)["ApiVersion"])
+            api = docker.APIClient(
+                **options, version=probe.version(api_version=False)["ApiVersion"]
+            )
         except OSError:
             return None
         api.trust_env = False
         return api
+
+
+@contextmanager
+def running_engine(over_tls: bool) -> Iterator[PrivateEngine]:
+    """With a copy of the usual engine's default image."""
+    with tempfile.TemporaryDirectory(dir="/var/tmp", ignore_cleanup_errors=True) as root:
+        engine = PrivateEngine(Path(root), over_tls)
+        api = engine.start()
+        try:
+            with docker.from_env().api as usual:
+                list(api.load_image(usual.get_image("fumehood/default:latest")) or ())
+            yield engine
+        finally:
+            engine.stop()
+
+
+def _certify(root: Path) -> Json:
+    authority = trustme.CA()
+    leaf = authority.issue_cert("127.0.0.1")
+    authority.cert_pem.write_to_path(root / "ca.pem")
+    leaf.cert_chain_pems[0].write_to_path(root / "cert.pem")
+    leaf.private_key_pem.write_to_path(root / "key.pem")
+    files = {"tlscacert": "ca", "tlscert": "cert", "tlskey": "key"}
+    return {"tlsverify": True} | {name: f"{root}/{file}.pem" for name, file in files.items()}

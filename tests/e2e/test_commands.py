@@ -6,7 +6,10 @@ import time
 
 import pytest
 
+from tests.harness.engines import IS_GVISOR
 from tests.harness.gateway import calls, python, shell
+
+FORKS = "import os, time\nwhile os.fork(): pass\ntime.sleep(600)"
 
 
 def streamed(gateway, task):
@@ -83,7 +86,7 @@ time.sleep(600)
     ("command", "status", "exit_code"),
     [
         ("exec python3 -c \"b'x' * 10**9\"", "out_of_memory", 137),
-        ("python3 -c \"b'x' * 10**9\"; true", "out_of_memory", 0),
+        ("python3 -c \"b'x' * 10**9\"; true", "out_of_memory", 137 if IS_GVISOR else 0),
         ("for f in /tmp/a ~/b /dev/shm/c; do yes > $f; done", "out_of_memory", 137),
         ("exit 137", "error", 137),
         ("kill -9 $$", "error", 137),
@@ -144,7 +147,10 @@ print(socket.gethostbyname(socket.gethostname())[:4])
 @pytest.mark.parametrize(
     ("task", "limit"),
     [
-        (python("import os, time\nwhile os.fork(): pass\ntime.sleep(600)"), "512 processes"),
+        (
+            python(FORKS, sandbox={"memory_mb": 4096}, timeouts={"tool_ms": 120_000}),
+            "512 processes",
+        ),
         (
             shell("yes > big; true", sandbox={"memory_mb": 64}),
             "/workspace is full: its limit is 32",

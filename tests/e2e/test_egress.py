@@ -21,7 +21,8 @@ from pathlib import Path
 import pytest
 
 from tests.harness import web
-from tests.harness.gateway import Gateway, calls, eventually, shell
+from tests.harness.engines import Gateway
+from tests.harness.gateway import calls, eventually, shell
 
 ROOT = Path(__file__).parents[2]
 VALUE = "dummy/planted+0123456789"
@@ -425,7 +426,7 @@ def test_the_ci_recipe(gw, site, tmp_path):
     page = page.replace("git.example.com", site.host).replace(
         "index.example.com", f"other.test:{site.server_port}"
     )
-    (policy,), (store, job, push) = (
+    (policy,), (*_, store, job, push) = (
         re.findall(rf"```{kind}\n(.*?)```", page, re.S) for kind in ("cedar", "sh")
     )
     env = gw.env | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}", "TOKEN": VALUE}

@@ -3,16 +3,14 @@
 import json
 import os
 import shutil
-import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from hashlib import sha256
-from pathlib import Path
 
 import docker
 import pytest
 
 from fumehood_sdk import FumehoodError
-from tests.e2e.private_engine import PrivateEngine
+from tests.e2e.private_engine import DOCKERD, running_engine
 from tests.harness.gateway import eventually, python, shell
 
 LONG = shell("echo begun; sleep 600", timeouts={"tool_ms": 170_000})
@@ -129,13 +127,6 @@ def test_the_pool_recovers_from_an_engines_restart_and_reruns_nothing(
 
 @pytest.fixture(scope="module")
 def private_engine(engine_api, needs):
-    dockerd = shutil.which("dockerd", path=os.environ["PATH"] + ":/usr/sbin")
-    needs(dockerd and os.geteuid() == 0, "root and dockerd, to start an engine")
-    with tempfile.TemporaryDirectory(dir="/var/tmp", ignore_cleanup_errors=True) as root:
-        engine = PrivateEngine(Path(root), dockerd)
-        api = engine.start()
-        try:
-            list(api.load_image(engine_api.get_image("fumehood/default:latest")))
-            yield engine
-        finally:
-            engine.stop()
+    needs(DOCKERD and os.geteuid() == 0, "root and dockerd, to start an engine")
+    with running_engine(over_tls=True) as engine:
+        yield engine

@@ -3,10 +3,12 @@
 import json
 import shutil
 import socket
+import uuid
 from pathlib import Path
 
 import pytest
 
+from tests.harness.engines import CLUSTER, IS_GVISOR, offer
 from tests.harness.gateway import calls, python, shell
 
 
@@ -21,10 +23,16 @@ print(socket.socket().connect_ex({ours.getsockname()}) != 0, routes)
 
 
 def test_the_root_is_read_only_and_the_user_has_no_privileges(gateway):
-    result = gateway.result(
-        shell("id -u; grep -E 'CapEff|NoNewPrivs' /proc/self/status; >/var/tmp/x")
-    )
-    assert result["stdout"].split() == ["65534", "CapEff:", "0" * 16, "NoNewPrivs:", "1"]
+    command = "id -un; id -G; grep CapEff /proc/self/status; setpriv -d | grep no_new; >/var/tmp/x"
+    result = gateway.result(shell(command))
+    assert result["stdout"].split() == [
+        "nobody",
+        "65534",
+        "CapEff:",
+        "0" * 16,
+        "no_new_privs:",
+        "1",
+    ]
     assert "Read-only file system" in result["stderr"]
 
 
@@ -39,11 +47,18 @@ def test_each_call_has_a_new_container_and_just_the_workspace_carries_over(gatew
         gateway.wait_until_gone(container)
 
 
+@pytest.mark.skipif(IS_GVISOR, reason="gVisor does not shield PID 1")
 def test_tool_code_cannot_reach_the_runner(gateway):
     command = """for s in KILL TERM INT STOP CHLD; do kill -$s 1; done
         for f in fd/0 fd/1 mem environ; do (: < /proc/1/$f) 2>/dev/null && echo opened $f; done
         echo survived"""
     assert gateway.result(shell(command))["stdout"] == "survived\n"
+
+
+@pytest.mark.skipif(not IS_GVISOR, reason="Linux ignores the signal")
+def test_under_gvisor_tool_code_can_end_its_own_call_and_no_other(gateway):
+    assert "outcome is unknown" in gateway.result(shell("kill -9 1; sleep 9"), 503)["reason"]
+    assert gateway.result(shell("echo fine"))["stdout"] == "fine\n"
 
 
 def test_nothing_of_the_gateway_is_in_a_container(start_gateway, tmp_path, engine_api):
@@ -52,11 +67,13 @@ def test_nothing_of_the_gateway_is_in_a_container(start_gateway, tmp_path, engin
     env = {"DOCKER_CONFIG": str(tmp_path), "FUMEHOOD_MASTER_KEY": "ab" * 32, "A": "dummy-variable"}
     gateway = start_gateway(env=env)
     gateway.cli("secrets", "set", "TOKEN", stdin=b"dummy-secret-value").check_returncode()
-    inspected = engine_api.inspect_container(gateway.containers()[-1]["Id"])
+    inspected = gateway.containers()[-1]
+    if not CLUSTER:
+        inspected = engine_api.inspect_container(inspected["Id"])
+        assert (inspected["Mounts"], inspected["HostConfig"]["LogConfig"]["Type"]) == ([], "none")
     seen = json.dumps(inspected) + gateway.result(shell("env"))["stdout"]
     assert "dummy-" not in seen
     assert "abab" * 16 not in seen
-    assert (inspected["Mounts"], inspected["HostConfig"]["LogConfig"]["Type"]) == ([], "none")
 
 
 def test_an_image_cannot_loosen_the_profile(start_gateway, engine_api):
@@ -64,12 +81,14 @@ def test_an_image_cannot_loosen_the_profile(start_gateway, engine_api):
     changes = ["USER root", "VOLUME /var/tmp", "VOLUME /workspace", 'ENTRYPOINT ["false"]']
     changes += ["HEALTHCHECK --interval=1s CMD true", "WORKDIR /", "ENV PYTHONPATH=/workspace"]
     changes += ["LABEL fumehood.resolves-localhost=false"]  # like any image but the default
-    image = engine_api.commit(base, changes=changes)["Id"]
+    name = f"fumehood/test-{uuid.uuid4().hex}:latest"
+    image = engine_api.commit(base, name, changes=changes)["Id"]
     engine_api.remove_container(base)
-    gateway = start_gateway(sandbox__images__default=image, sandbox__pool_max=0)
+    offer(engine_api, name)
+    gateway = start_gateway(sandbox__images__default=name, sandbox__pool_max=0)
     files = {"hashlib.py": "raise SystemExit('the runner imported from the workspace')"}
     result = gateway.result(
-        shell("id -u; pwd; grep -c ^127.0.0.1 /etc/hosts; touch ok /var/tmp/x", files=files)
+        shell("id -un; pwd; grep -c ^127.0.0.1 /etc/hosts; touch ok /var/tmp/x", files=files)
     )
     shutil.copytree(
         Path(__file__).parents[2] / "examples/add/plugins",
@@ -82,7 +101,7 @@ def test_an_image_cannot_loosen_the_profile(start_gateway, engine_api):
     )
     gateway.stop()
     engine_api.remove_image(image, force=True)
-    assert result["stdout"] == "65534\n/workspace\n2\n"
+    assert result["stdout"] == "nobody\n/workspace\n2\n"
     assert "Read-only file system" in result["stderr"]
     assert plugin["result"] == "3"
     assert gateway.records("call.finished")[0]["image"] == image

@@ -1,6 +1,6 @@
 """`fumehood doctor`."""
 
-import os
+import uuid
 from collections.abc import Callable
 from typing import Any
 
@@ -84,13 +84,17 @@ def _check_log(datadir: DataDir, status: Status) -> str:
 async def _check_sandbox(datadir: DataDir) -> str:
     """Starts a container of each image, to prove the profile. No tool runs in it."""
     from fumehood_sandbox import Launcher, Profile
-    from fumehood_sandbox.docker import DockerEngine
 
+    from ..engines import make_engine
     from ..settings import SettingsFile
 
-    sandbox = SettingsFile(datadir.settings).current.sandbox
-    engine = DockerEngine(f"doctor-{os.getpid()}", sandbox.runtime)
-    for image in sandbox.images.values():
-        profile = Profile(image, sandbox.memory_mb, sandbox.cpus)
-        await (await Launcher(engine).launch(profile, show.say)).remove()
-    return f"{await engine.describe()} meets the profile for {', '.join(sandbox.images.values())}"
+    settings = SettingsFile(datadir.settings).current
+    sandbox, engine = settings.sandbox, make_engine(settings, f"doctor-{uuid.uuid4().hex}")
+    try:
+        for image in sandbox.images.values():
+            profile = Profile(image, sandbox.memory_mb, sandbox.cpus)
+            await (await Launcher(engine).launch(profile, show.say)).remove()
+        images = ", ".join(sandbox.images.values())
+        return f"{await engine.describe()} meets the profile for {images}"
+    finally:
+        await engine.close()

@@ -85,8 +85,10 @@ class Timeouts(_Section):
 
 
 class SandboxSettings(_Section):
-    engine: Literal["docker"] = "docker"
+    engine: Literal["docker", "kubernetes"] = "docker"
     runtime: str | None = None
+    namespace: Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9-]{0,62}$")] = "fumehood-sandboxes"
+    helper_image: str = "fumehood/default"
     images: dict[str, str] = {"default": "fumehood/default"}
     memory_mb: MemoryMb = 1024
     cpus: Cpus = 1
@@ -150,4 +152,7 @@ class Settings(_Section):
     approvals: ApprovalSettings = ApprovalSettings()
 
 
-READ_AT_START = ("server.", "sandbox.engine", "sandbox.runtime", "sandbox.pool_")
+READ_AT_START = (
+    "server.",
+    *(f"sandbox.{name}" for name in ("engine", "runtime", "namespace", "helper_image", "pool_")),
+)

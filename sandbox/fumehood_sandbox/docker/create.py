@@ -9,7 +9,15 @@ from typing import Any
 
 from ..engine import Image
 from ..profile import GROUP, HOSTNAME, MAX_OPEN_FILES, MAX_PROCESSES, USER, Profile
-from ..runner.wire import WORKSPACE
+from ..runner.wire import LENT, WORKSPACE
+
+# Under gVisor the cgroup counts the sandbox's own threads, and the runner limits the processes.
+_GVISOR_THREADS = 8 * MAX_PROCESSES
+
+
+def is_gvisor(runtime: str | None) -> bool:
+    """A name proves nothing: under any other runtime, the proof refuses the higher limit."""
+    return any(word in (runtime or "") for word in ("runsc", "gvisor"))
 
 
 def request(
@@ -20,7 +28,8 @@ def request(
     runtime: str | None,
 ) -> dict[str, Any]:
     # Each VOLUME of an image would otherwise be a writable folder on the host's disk.
-    covered_volumes = dict.fromkeys(image.volumes, "ro,size=4k")
+    covered_volumes = dict.fromkeys(image.volumes or (), "ro,size=4k")
+    lent = [_volume(image.lent_python, read_only=True)] if image.lent_python else []
     return {
         "Image": image.digest,
         "Entrypoint": list(command),
@@ -46,6 +55,7 @@ def request(
             "IpcMode": "none",
             "ReadonlyRootfs": True,
             "Tmpfs": covered_volumes | profile.tmpfs,
+            "Mounts": lent,
             "CapDrop": ["ALL"],
             "SecurityOpt": ["no-new-privileges"],
             "Init": False,
@@ -53,7 +63,7 @@ def request(
             "MemorySwap": profile.memory_bytes,
             "CpuPeriod": 100_000,
             "CpuQuota": round(profile.cpus * 100_000),
-            "PidsLimit": MAX_PROCESSES,
+            "PidsLimit": _GVISOR_THREADS if is_gvisor(runtime) else MAX_PROCESSES,
             "Ulimits": [
                 {"Name": "nofile", "Soft": MAX_OPEN_FILES, "Hard": MAX_OPEN_FILES},
                 {"Name": "core", "Soft": 0, "Hard": 0},
@@ -63,3 +73,30 @@ def request(
             "Runtime": runtime or "",
         },
     }
+
+
+def lending_request(
+    helper: str, volume: str, command: Sequence[str], labels: Mapping[str, str]
+) -> dict[str, Any]:
+    """For the container that fills a volume with the helper image's Python. It runs no tool."""
+    return {
+        "Image": helper,
+        "Entrypoint": list(command),
+        "Cmd": [],
+        "User": "0:0",
+        "Labels": dict(labels),
+        "HostConfig": {
+            "NetworkMode": "none",
+            "ReadonlyRootfs": True,
+            "Mounts": [_volume(volume, read_only=False)],
+            "CapDrop": ["ALL"],
+            "SecurityOpt": ["no-new-privileges"],
+            "LogConfig": {"Type": "json-file"},
+        },
+    }
+
+
+def _volume(name: str, read_only: bool) -> dict[str, Any]:
+    options = {"NoCopy": True}  # or an image could fill it
+    mount = {"Type": "volume", "Source": name, "Target": LENT, "VolumeOptions": options}
+    return mount | {"ReadOnly": read_only}

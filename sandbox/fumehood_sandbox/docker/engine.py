@@ -7,19 +7,21 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from dataclasses import replace
+from hashlib import sha256
 from typing import TypeVar
 
 import docker
 from docker.context import ContextAPI
 from docker.errors import APIError, DockerException, ImageNotFound, NotFound
 
-from ..engine import Image, Progress, Started
-from ..errors import EngineError
+from ..engine import DEFAULT_IMAGE, OWNER_LABEL, Image, Progress, Started
+from ..errors import CommandError, EngineError
 from ..profile import Profile
-from . import create, default_image
+from ..runner.wire import LENT_PYTHON
+from ..sources import runner_source
+from . import create, images
 from .attach import attach
-
-OWNER_LABEL = "fumehood.gateway"
 
 _THREADS = 32
 _TIMEOUT_SECONDS = 60
@@ -30,9 +32,16 @@ T = TypeVar("T")
 
 
 class DockerEngine:
-    def __init__(self, owner: str, runtime: str | None = None) -> None:
+    advice = (
+        "`docker info` lists what the engine cannot enforce; a rootless one needs cgroup v2 with "
+        "the cpu, memory and pids controllers delegated"
+    )
+
+    def __init__(self, owner: str, runtime: str | None = None, helper: str = DEFAULT_IMAGE) -> None:
         """`owner` labels this gateway's containers, and must be the same after a restart."""
+        self.parallel_starts = os.cpu_count() or 1
         self._owner = owner
+        self._helper = helper
         self._runtime = runtime
         self._threads = ThreadPoolExecutor(_THREADS, "docker")
         self._client: docker.APIClient | None = None
@@ -47,21 +56,64 @@ class DockerEngine:
             try:
                 found = api.inspect_image(name)
             except ImageNotFound:
-                if name != default_image.NAME:
+                if name != DEFAULT_IMAGE:
                     raise EngineError(
                         f"the engine has no image {name}; get it with: docker pull {name}"
                     ) from None
-                default_image.build(api, lambda line: loop.call_soon_threadsafe(progress, line))
+                images.build(api, name, _from_any_thread(loop, progress))
                 found = api.inspect_image(name)
             config = found.get("Config") or {}
             volumes = tuple(
                 posixpath.normpath(f"/./{path}") for path in config.get("Volumes") or ()
             )
-            resolves_localhost = (config.get("Labels") or {}).get(default_image.LABEL) == "true"
+            resolves_localhost = (config.get("Labels") or {}).get(images.LABEL) == "true"
             return Image(found["Id"], volumes, resolves_localhost)
 
         loop = asyncio.get_running_loop()
         return await self._ask(find)
+
+    async def digest_of(self, name: str) -> str | None:
+        def inspect(api: docker.APIClient) -> str | None:
+            with suppress(ImageNotFound):
+                return str(api.inspect_image(name)["Id"])
+            return None
+
+        return await self._ask(inspect)
+
+    async def build_image(
+        self, name: str, progress: Progress, apt: Sequence[str], pip: Sequence[str]
+    ) -> str:
+        """Returns the name with a tag that no other build has."""
+
+        def build(api: docker.APIClient) -> str:
+            images.build(api, name, say, apt, pip)
+            tag = api.inspect_image(name)["Id"].removeprefix("sha256:")[:12]
+            api.tag(name, name, tag)
+            return f"{name}:{tag}"
+
+        say = _from_any_thread(asyncio.get_running_loop(), progress)
+        return await self._ask(build)
+
+    async def lend_python(self, progress: Progress) -> str:
+        """In a volume, which gateways with the same helper image share."""
+        helper = (await self.find_image(self._helper, progress)).digest
+        source = runner_source("lend_python")
+        volume = f"fumehood-python-{sha256((helper + source).encode()).hexdigest()[:16]}"
+        command = ["python3", "-Ic", source, LENT_PYTHON]
+        request = create.lending_request(helper, volume, command, {OWNER_LABEL: self._owner})
+
+        def fill(api: docker.APIClient) -> None:
+            container = api.create_container_from_config(request)
+            try:
+                api.start(container)
+                if api.wait(container, _TIMEOUT_SECONDS)["StatusCode"]:
+                    words = api.logs(container, tail=1).decode(errors="replace").strip()
+                    raise EngineError(f"the Python of {self._helper} cannot be copied: {words}")
+            finally:
+                api.remove_container(container, v=True, force=True)
+
+        await self._ask(fill)
+        return volume
 
     async def start(self, image: Image, profile: Profile, command: Sequence[str]) -> Started:
         request = create.request(image, profile, command, {OWNER_LABEL: self._owner}, self._runtime)
@@ -73,7 +125,10 @@ class DockerEngine:
             with self._translating_errors():
                 async with asyncio.timeout(_TIMEOUT_SECONDS):
                     started = await attach(self._api(), self._endpoint, container_id)
-            await self._ask(lambda api: api.start(container_id))
+            await self._ask(lambda api: _start(api, container_id))
+            if create.is_gvisor(self._runtime):
+                account = await self._ask(lambda api: _account(api, container_id))
+                started = replace(started, account=account)
         except BaseException:
             if started:
                 started.writer.close()
@@ -134,6 +189,27 @@ class DockerEngine:
                 f"no answer from Docker at {self._endpoint} ({_root_cause(error)}). Start it, or "
                 "name another engine with DOCKER_HOST or `docker context use`"
             ) from error
+
+
+def _start(api: docker.APIClient, container_id: str) -> None:
+    try:
+        api.start(container_id)
+    except APIError as error:
+        raise CommandError(f"Docker said: {error.explanation}") from error
+
+
+def _account(api: docker.APIClient, container_id: str) -> dict[str, str]:
+    """The engine strikes from this record each limit that its host cannot enforce."""
+    try:
+        limits = api.inspect_container(container_id)["HostConfig"]
+    except NotFound:
+        return {}  # it has ended, as its channel will show
+    cpu = f"{limits['CpuQuota']} {limits['CpuPeriod']}"
+    return {"cpu": cpu, "memory_and_swap": str(limits["MemorySwap"])}
+
+
+def _from_any_thread(loop: asyncio.AbstractEventLoop, progress: Progress) -> images.Say:
+    return lambda line: loop.call_soon_threadsafe(progress, line)
 
 
 def _client(version: str) -> docker.APIClient:

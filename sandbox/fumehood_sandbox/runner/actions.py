@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 
-from . import file_tools, kernel, wire
+from . import file_tools, wire
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,6 +22,8 @@ _FILE_TOOLS = {
 }
 _READ_AT_START = ("PYTHON", "LD_", "LC_", "LANG", "TZ", "HOME", "MALLOC_", "GLIBC_", "OPENSSL_")
 
+script_source = ""  # the text of `script.py`, which `boot.py` puts here
+
 
 def perform(
     action: str, arguments: Any, environment: dict[str, str], trust: bytes
@@ -33,11 +35,13 @@ def perform(
         _exec(arguments)
     if action == "shell":
         _shell(arguments)
+    if action in ("python", "plugin") and sys.executable.startswith(wire.LENT_PYTHON):
+        tool = "the python tool" if action == "python" else "a plugin's tool"
+        _cannot_serve(tool, "a working python3, 3.9 or later, on its PATH")
     if action == "python":
         script = _save("script.py", arguments)
         if _needs_new_interpreter(environment):
-            boot = os.fsdecode(kernel.read("/proc/self/cmdline").split(b"\0")[2])
-            _exec([sys.executable, "-c", boot, script, wire.WORKSPACE])
+            _exec([sys.executable, "-c", script_source, script, wire.WORKSPACE])
         return script, wire.WORKSPACE
     if action in ("plugin", "fetch"):
         host, files = arguments
@@ -59,6 +63,8 @@ def _needs_new_interpreter(environment: dict[str, str]) -> bool:
 
 def _shell(command: str) -> NoReturn:
     shell = "/bin/bash" if os.path.exists("/bin/bash") else "/bin/sh"
+    if not os.path.exists(shell):
+        _cannot_serve("shell_command", "/bin/bash or /bin/sh")
     if len(command.encode()) > _MAX_ARGUMENT:
         _exec([shell, _save("script.sh", command.encode())])
     _exec([shell, "-c", "--", command])
@@ -84,6 +90,11 @@ def _save(name: str, content: bytes) -> str:
     except OSError as error:
         _fail(1, f"{path}: {error.strerror}")
     return path
+
+
+def _cannot_serve(tool: str, need: str) -> NoReturn:
+    remedy = "Use run_command, or another sandbox.image"
+    _fail(127, f"this image cannot serve {tool}, which needs {need}. {remedy}")
 
 
 def _fail(code: int, message: str) -> NoReturn:

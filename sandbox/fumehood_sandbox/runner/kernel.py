@@ -10,9 +10,14 @@ from . import wire
 
 _PR_GET_DUMPABLE = 3
 _PR_SET_DUMPABLE = 4
+_PR_GET_NO_NEW_PRIVS = 39
 _MADV_POPULATE_WRITE = 23
 _F_SETPIPE_SZ = 1031
+_RLIMIT_NPROC = 6
+_NEARLY_FULL = wire.MAX_PROCESSES - 8  # those that were refused may have ended
 _CGROUP = "/sys/fs/cgroup/"
+
+IS_GVISOR = os.uname().version == "#1 SMP Sun Jan 10 15:06:54 PST 2016"  # in all of its releases
 
 
 class _Pointer(_ctypes._SimpleCData):  # type: ignore[type-arg]
@@ -28,6 +33,14 @@ def _libc(function: str, *arguments: object) -> int:
 def set_dumpable(dumpable: bool) -> None:
     """Other processes of the same user cannot trace or open the files of a non-dumpable one."""
     _libc("prctl", _PR_SET_DUMPABLE, int(dumpable), 0, 0, 0)
+
+
+def limit_processes() -> None:
+    """For a container whose cgroup cannot. Without a capability, nothing raises it again.
+
+    The kernel counts by user, so this suits a user, or a kernel, that no other container has.
+    """
+    _libc("setrlimit", _RLIMIT_NPROC, wire.MAX_PROCESSES.to_bytes(8, sys.byteorder) * 2)
 
 
 def widen_pipe(descriptor: int) -> None:
@@ -63,9 +76,11 @@ def facts() -> dict[str, object]:
         line.split(":")[0].strip() for line in read("/proc/net/dev").decode().splitlines()
     ]
     found: dict[str, object] = {
-        "python": "{}.{}".format(*sys.version_info),
+        "gvisor": int(IS_GVISOR),
         "pid": os.getpid(),
         "dumpable": _libc("prctl", _PR_GET_DUMPABLE, 0, 0, 0, 0),
+        "no_new_privileges": _libc("prctl", _PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0),
+        "service_account": int(os.path.exists("/var/run/secrets/kubernetes.io")),
         "status": read("/proc/self/status"),
         "limits": read("/proc/self/limits"),
         "root_read_only": int(bool(os.statvfs("/").f_flag & os.ST_RDONLY)),
@@ -80,6 +95,8 @@ def facts() -> dict[str, object]:
         "cpu": read(_CGROUP + "cpu.max")
         or read(_CGROUP + "cpu/cpu.cfs_quota_us") + read(_CGROUP + "cpu/cpu.cfs_period_us"),
     }
+    if IS_GVISOR:  # which reads it from the cgroup that holds the whole sandbox
+        found["memory"] = int(read("/proc/meminfo").split()[1]) << 10
     for point in wire.WRITABLE:
         usage = os.statvfs(point)
         found["size " + point] = usage.f_blocks * usage.f_frsize
@@ -98,12 +115,20 @@ def _is_up(interface: str) -> bool:
 class Gauges:
     """Tells which limits were run into since it was last asked."""
 
-    def __init__(self) -> None:
+    def __init__(self, limits_processes: bool) -> None:
+        """`limit_processes` leaves no count of refusals, so the processes are counted instead."""
+        self._census = _open("pids.current", "pids/pids.current") if limits_processes else None
+        self._crowded = 0
         self._counters = {
             "memory": (b"oom_kill", _open("memory.events", "memory/memory.oom_control")),
             "processes": (b"max", _open("pids.events", "pids/pids.events")),
         }
         self._last = self._read()
+
+    def count_processes(self) -> None:
+        """When a worker has ended, and what it left is still alive."""
+        if self._census is not None:
+            self._crowded += int(os.pread(self._census, 20, 0) or 0) >= _NEARLY_FULL
 
     def risen(self) -> list[str]:
         before, self._last = self._last, self._read()
@@ -114,6 +139,7 @@ class Gauges:
         for limit, (name, file) in self._counters.items():
             words = os.pread(file, 4096, 0).split()
             counts[limit] = int(words[words.index(name) + 1]) if name in words else 0
+        counts["processes"] += self._crowded
         for point in wire.WRITABLE:
             usage = os.statvfs(point)
             counts[point] = not usage.f_bavail or (usage.f_files > 0 and not usage.f_favail)

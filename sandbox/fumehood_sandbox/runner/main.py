@@ -32,7 +32,11 @@ def serve(compiled: Any, forget_runner: Callable[[], None]) -> tuple[str, ...]:
 
 def _answer(compiled: Any, forget_runner: Callable[[], None]) -> NoReturn:
     link = Link()
-    supervisor, tree, gauges = Supervisor(link), Tree(link), kernel.Gauges()
+    counts_alone = kernel.IS_GVISOR or os.getuid() != wire.USER
+    if counts_alone:
+        kernel.limit_processes()
+    gauges = kernel.Gauges(counts_alone)
+    supervisor, tree = Supervisor(link, gauges), Tree(link)
     worker = Worker(forget_runner)
     link.send(wire.FACTS, wire.fields(*(part for fact in kernel.facts().items() for part in fact)))
     link.flush()

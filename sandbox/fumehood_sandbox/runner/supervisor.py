@@ -7,6 +7,7 @@ import select
 import time
 
 from . import wire
+from .kernel import Gauges
 from .link import Link
 from .relay import Relay
 from .worker import Worker
@@ -21,8 +22,9 @@ _LINGER_SECONDS = 0.005  # a short call's output then leaves in one write with i
 
 
 class Supervisor:
-    def __init__(self, link: Link) -> None:
+    def __init__(self, link: Link, gauges: Gauges) -> None:
         self._link = link
+        self._gauges = gauges
         self.relay = Relay(link)
         self._children, wakeup = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
         signal.set_wakeup_fd(wakeup, warn_on_full_buffer=False)
@@ -56,6 +58,7 @@ class Supervisor:
             elif time.monotonic() >= flush_at:
                 self._link.flush()
                 flush_at = None
+        self._gauges.count_processes()
         _end_all()
         self.relay.close()
         while outputs:

@@ -10,6 +10,7 @@ import stat
 import time
 
 from . import wire
+from .kernel import IS_GVISOR
 from .link import Link
 
 _COARSE_CLOCK = 5  # the clock that stamps files
@@ -19,6 +20,7 @@ _PAGE = os.sysconf("SC_PAGESIZE")
 def _stamp(status: os.stat_result) -> tuple[int, ...]:
     # On tmpfs a write through mmap leaves mtime and ctime alone, but mapping the file sets atime.
     # So atime is kept at zero, and a file that was so much as read is compared by content.
+    # gVisor does not set it, so there every file is.
     return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_atime_ns
 
 
@@ -59,7 +61,9 @@ class Tree:
     def report(self) -> None:
         os.chmod(wire.WORKSPACE, 0o755)  # noqa: S103
         usage = os.statvfs(wire.WORKSPACE)
-        self._room, self._inodes = usage.f_bavail * usage.f_frsize, set()
+        # gVisor does not say how much of a file is a hole, so there each counts in full.
+        self._room = (usage.f_blocks if IS_GVISOR else usage.f_bavail) * usage.f_frsize
+        self._inodes = set()
         missing, folders = set(self._stamps), [b""]
         while folders:
             folder = folders.pop()
@@ -82,7 +86,8 @@ class Tree:
             raise ValueError(f"its path is longer than {wire.MAX_PATH} bytes")
         status = os.lstat(path)
         # A change within the clock's tick leaves the stamp as it was.
-        if self._stamps.get(path) == _stamp(status) and status.st_ctime_ns < self._began:
+        is_settled = status.st_ctime_ns < self._began
+        if self._stamps.get(path) == _stamp(status) and is_settled and not IS_GVISOR:
             return False
         _require_text(path, "its name")
         mode = status.st_mode & 0o777
@@ -126,7 +131,7 @@ class Tree:
 
     def _reserve_room(self, status: os.stat_result) -> None:
         """Holes and hard links are written out in full when the workspace is next seeded."""
-        held = 0 if status.st_ino in self._inodes else status.st_blocks * 512
+        held = 0 if IS_GVISOR or status.st_ino in self._inodes else status.st_blocks * 512
         growth = max(0, -(-status.st_size // _PAGE) * _PAGE - held)
         if growth > self._room:
             raise ValueError("it is sparse or a hard link, and too large to keep in full")

@@ -18,6 +18,10 @@ WRITABLE = (WORKSPACE, HOME, TMP, SHM)
 SCRIPTS = TMP + "/.call"
 TRUST_FILE = SCRIPTS + "/proxy.pem"
 PROXY_PORT = 3128
+LENT = "/.fumehood"  # mounted read-only in an image that has no Python
+LENT_PYTHON = LENT + "/python"
+MAX_PROCESSES = 512
+USER = 65534
 
 # From the gateway.
 SEED = 1  # [(path, kind, mode, size, mtime_ns, digest or target, offset, data), ...]

@@ -1,11 +1,13 @@
-"""Builds the default image: Python, pip, venv, bash, git and curl."""
+"""Builds images with Python, pip, venv, bash, git and curl, and any further packages."""
 
 import io
+import json
 import platform
+import shlex
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from docker import APIClient
@@ -13,7 +15,6 @@ from docker.errors import APIError
 
 from ..errors import EngineError
 
-NAME = "fumehood/default"
 LABEL = "fumehood.resolves-localhost"
 
 _BASE = (
@@ -23,11 +24,12 @@ _BASE = (
 _PACKAGES = ["ca-certificates", "curl", "git", "libnss-myhostname"]  # the last resolves localhost
 _PYTHON_PACKAGES = ["python-is-python3", "python3", "python3-pip", "python3-venv"]
 _APT_SOURCES = ["sources.list.d/debian.sources", "sources.list.d/ubuntu.sources", "sources.list"]
+_PIP_INSTALL = ["python3", "-m", "pip", "install", "--no-cache-dir", "--no-input"]
 
 # The base ships no bytecode, and a read-only root could never cache any.
 _DOCKERFILE = f"""\
 FROM {_BASE}
-RUN apt-get update && apt-get install -y --no-install-recommends {" ".join(_PACKAGES)} \\
+RUN apt-get update && apt-get install -y --no-install-recommends {{packages}} \\
  && rm -rf /var/lib/apt/lists/* \\
  && python3 -m compileall -q "$(python3 -c 'import os; print(os.path.dirname(os.__file__))')"
 LABEL {LABEL}=true
@@ -36,22 +38,37 @@ LABEL {LABEL}=true
 Say = Callable[[str], object]
 
 
-def build(api: APIClient, say: Say) -> None:
-    say(f"Building the image {NAME}. This takes about a minute, once.")
+def build(
+    api: APIClient, name: str, say: Say, apt: Sequence[str] = (), pip: Sequence[str] = ()
+) -> None:
+    say(f"Building the image {name}. This takes about a minute, once.")
+    packages, pip_install = [*_PACKAGES, *apt], [*_PIP_INSTALL, *pip] if pip else []
     try:
-        _from_python_base(api, say)
+        _fetch_python_base(api, say)
     except (EngineError, APIError) as error:
         say(f"Using this machine's apt packages, as the Python base cannot be used: {error}")
-        _from_apt_packages(api, say)
-    say(f"Built {NAME}.")
+        _from_apt_packages(api, name, say, packages, pip_install)
+    else:
+        _from_python_base(api, name, say, packages, pip_install)
+    say(f"Built {name}.")
 
 
-def _from_python_base(api: APIClient, say: Say) -> None:
+def _fetch_python_base(api: APIClient, say: Say) -> None:
     if not api.networks(names=["bridge"]):
         raise EngineError("the engine gives a build no network")
-    steps = api.build(
-        fileobj=io.BytesIO(_DOCKERFILE.encode()), tag=NAME, forcerm=True, decode=True, timeout=600
-    )
+    _follow(api.pull(_BASE, stream=True, decode=True), say)
+
+
+def _from_python_base(
+    api: APIClient, name: str, say: Say, packages: list[str], pip_install: list[str]
+) -> None:
+    text = _DOCKERFILE.format(packages=shlex.join(packages))
+    text += f"RUN {json.dumps(pip_install)}\n" if pip_install else ""
+    file = io.BytesIO(text.encode())
+    _follow(api.build(fileobj=file, tag=name, forcerm=True, decode=True, timeout=600), say)
+
+
+def _follow(steps: Iterable[dict[str, str]], say: Say) -> None:
     for step in steps:
         if "error" in step:
             raise EngineError(step["error"])
@@ -59,23 +76,26 @@ def _from_python_base(api: APIClient, say: Say) -> None:
             say(line.rstrip())
 
 
-def _from_apt_packages(api: APIClient, say: Say) -> None:
-    sources = [path for name in _APT_SOURCES if (path := Path("/etc/apt", name)).exists()]
+def _from_apt_packages(
+    api: APIClient, name: str, say: Say, packages: list[str], pip_install: list[str]
+) -> None:
+    sources = [path for file in _APT_SOURCES if (path := Path("/etc/apt", file)).exists()]
     if not sources or not shutil.which("mmdebstrap"):
         raise EngineError(
-            f"cannot build {NAME}: it takes either a registry, or Debian or Ubuntu with "
-            "`apt-get install mmdebstrap`. Or name an image of your own that has Python 3.9 or "
-            "later: fumehood config set sandbox.images.default IMAGE"
+            f"cannot build {name}: it takes either a registry, or Debian or Ubuntu with "
+            "`apt-get install mmdebstrap`. Or name an image of your own: "
+            "fumehood config set sandbox.images.default IMAGE"
         )
     with tempfile.TemporaryDirectory() as folder:
         archive = Path(folder, "root.tar")
         command = [
             "mmdebstrap",
             "--variant=essential",
-            f"--include={','.join(_PACKAGES + _PYTHON_PACKAGES)}",
+            f"--include={','.join(packages + _PYTHON_PACKAGES)}",
             "--dpkgopt=path-exclude=/usr/share/doc/*",
             "--dpkgopt=path-exclude=/usr/share/locale/*",
             '--customize-hook=rm -f "$1"/usr/lib/python3*/EXTERNALLY-MANAGED',
+            *([f'--customize-hook=chroot "$1" {shlex.join(pip_install)}'] if pip_install else []),
             # The machine's names, and any credentials in its apt sources, stay out of the image.
             '--customize-hook=cd "$1"/etc && rm -rf apt/sources.list* resolv.conf hostname',
             platform.freedesktop_os_release().get("VERSION_CODENAME", "stable"),
@@ -88,5 +108,5 @@ def _from_apt_packages(api: APIClient, say: Say) -> None:
             for line in process.stderr or ():
                 say(line.rstrip())
         if process.returncode:
-            raise EngineError(f"cannot build {NAME}: mmdebstrap failed; its messages are above")
-        api.import_image(str(archive), NAME, changes=[f"LABEL {LABEL}=true"])
+            raise EngineError(f"cannot build {name}: mmdebstrap failed; its messages are above")
+        api.import_image(str(archive), name, changes=[f"LABEL {LABEL}=true"])

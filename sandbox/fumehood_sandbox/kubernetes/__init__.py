@@ -1,0 +1,3 @@
+from .engine import KubernetesEngine
+
+__all__ = ["KubernetesEngine"]
