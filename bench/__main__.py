@@ -1,12 +1,13 @@
 import sys
 
-from . import agent, audit, calls, capacity, egress, interfaces, workspaces
+from . import agent, audit, calls, capacity, egress, interfaces, typescript, workspaces
 
 BENCHMARKS = {
     "peers": calls.beside_peers,
     "task-scope": calls.in_task_scope,
     "interfaces": interfaces.by_interface,
     "tools": interfaces.by_tool,
+    "typescript": typescript.from_node,
     "command-line": interfaces.command_line,
     "no-engine": capacity.without_engine,
     "streams": capacity.open_streams,

@@ -11,6 +11,7 @@ from fumehood_sdk import AgentClient, AsyncAgentClient
 from tests.e2e.test_mcp import TOOLS, mcp_client
 from tests.e2e.test_rpc import hear, open_rpc, request
 from tests.harness.gateway import parse, python, shell
+from tests.typescript import package
 
 # Blank lines, a line separator, and a last line with no newline.
 COMMAND = r"echo 猫 > a; printf '\n\na\342\200\250b'"
@@ -54,6 +55,13 @@ def by_async_sdk(gateway, task):
     return asyncio.run(run())
 
 
+def by_typescript(gateway, task):
+    package.build()
+    command = ("node", package.HERE / "submit.mjs", gateway.rpc_url, gateway.token)
+    lines = package.run(*command, stdin=json.dumps(task)).split("\n")[:-1]
+    return [(event["type"], event["data"]) for event in map(json.loads, lines)]
+
+
 def by_mcp(gateway, task):
     async def run():
         async with mcp_client(gateway, "/mcp", "auto", task["session_id"]) as client:
@@ -73,7 +81,7 @@ def outcome(gateway, way):
     return printed, others, list(map(common, records))
 
 
-@pytest.mark.parametrize("way", [by_stream, by_rpc, by_sdk, by_async_sdk, by_mcp])
+@pytest.mark.parametrize("way", [by_stream, by_rpc, by_sdk, by_async_sdk, by_typescript, by_mcp])
 def test_a_task_is_the_same_by_every_way_in(gateway, way):
     printed, events, records = expected = outcome(gateway, by_run)
     assert (printed, len(events), len(records)) == ("\n\na\u2028b", 5, 4)

@@ -69,6 +69,15 @@ async def test_a_cancelled_request_cancels_its_task(gateway, session, way):
         await anyio.to_thread.run_sync(lambda: wait_for("task.finished", status="cancelled"))
 
 
+async def test_an_earlier_client_that_disconnects_cancels_its_task(gateway, session):
+    params = {"name": "shell_command", "arguments": {"command": "sleep 600"}}
+    url = f"/mcp?tool=shell_command&session={session}&timeout=2m"
+    call = LISTING | {"method": "tools/call", "params": params}
+    with gateway.http.stream("POST", url, json=call, headers=ACCEPT):
+        eventually(lambda: gateway.records("call.decided", session_id=session))
+    eventually(lambda: gateway.records("task.finished", session_id=session, status="cancelled"))
+
+
 async def test_every_array_says_what_it_holds(start_gateway):
     own = start_gateway(server__public_url="https://gateway.example.test")
     schema = {"properties": {"rows": {"type": "array", "items": {"type": "array"}}}}

@@ -115,6 +115,10 @@ def test_a_result_over_a_mebibyte_arrives(socket):
     result = ask(socket, request(1, "task.submit", **python("print('猫' * 340_000)")))["result"]
     assert result["calls"][0]["stdout"] == "猫" * 340_000 + "\n"
     assert len(json.dumps(result, ensure_ascii=False).encode()) > 1 << 20
+    batch = ask(socket, [request(n, "task.get", task_id=result["task_id"]) for n in range(100)])
+    assert "result" in batch[0]
+    left_out = batch[-1]["error"]["data"]
+    assert (left_out["error"]["code"], left_out["task_id"]) == ("too_large", result["task_id"])
 
 
 def test_a_socket_that_is_not_read_holds_its_tool_back(gateway):

@@ -15,6 +15,7 @@ from .messages import Json, Request, RpcError
 from .methods import Methods
 
 _MAX_UNDER_WAY = 2048
+_MAX_BATCH_MB = 64
 _REVOKED_SECONDS = 1  # to hand over the errors of its cancelled tasks
 _POLICY_VIOLATION, _SERVICE_RESTART = 1008, 1012
 
@@ -83,14 +84,28 @@ class _Connection:
         answer.add_done_callback(self._answers.pop)
 
     async def _answer(self, value: object, size: int) -> None:
-        response: object
         if isinstance(value, list):
-            responses = await asyncio.gather(*(self._respond(each, size) for each in value))
-            response = list(filter(None, responses))
-        else:
-            response = await self._respond(value, size)
-        if response:
+            await self._answer_batch(value, size)
+        elif response := await self._respond(value, size):
             await self._send(response)
+
+    async def _answer_batch(self, requests: list[object], size: int) -> None:
+        """Its responses are held until the last is ready, so their size is bounded."""
+        responses: list[bytes] = []
+
+        async def respond(value: object) -> None:
+            if response := await self._respond(value, size):
+                encoded = to_json(response)
+                if sum(map(len, responses)) + len(encoded) > _MAX_BATCH_MB << 20:
+                    problem = (
+                        f"a batch's answers have {_MAX_BATCH_MB} MB; use task.get for this one"
+                    )
+                    encoded = to_json(messages.left_out(response, problem))
+                responses.append(encoded)
+
+        await asyncio.gather(*map(respond, requests))
+        if responses:
+            await self._send_encoded(b"[%b]" % b",".join(responses))
 
     async def _respond(self, value: object, size: int) -> Json | None:
         try:
@@ -117,7 +132,10 @@ class _Connection:
             raise GatewayError("unauthenticated", "the token is no longer good; connect again")
 
     async def _send(self, message: object) -> None:
+        await self._send_encoded(to_json(message))
+
+    async def _send_encoded(self, data: bytes) -> None:
         """Waits for room, which in turn makes a streaming task's tool wait."""
         async with self._sending:
             with suppress(WebSocketDisconnect, RuntimeError):  # `_read` learns of it too
-                await self._socket.send_text(to_json(message).decode())
+                await self._socket.send_text(data.decode())

@@ -93,6 +93,15 @@ def result(request_id: Id, value: object) -> Json:
     return {"jsonrpc": "2.0", "id": request_id, "result": value}
 
 
+def left_out(response: Json, problem: str) -> Json:
+    """An error in the place of a response. It still names the task, which has run."""
+    body = response["result"] if "result" in response else response["error"]["data"]
+    named = {name: body[name] for name in ("task_id", "status") if name in body}
+    return RpcError({"error": fault(GatewayError("too_large", problem)), **named}).response(
+        response["id"]
+    )
+
+
 def notification(method: str, params: Json) -> Json:
     return {"jsonrpc": "2.0", "method": method, "params": params}
 
