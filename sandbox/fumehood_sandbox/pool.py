@@ -30,6 +30,7 @@ class _Shelf:
     """The containers of one profile."""
 
     minimum: int = 0
+    since: float = field(default_factory=time.monotonic)
     ready: deque[Container] = field(default_factory=deque)
     waiters: dict[asyncio.Future[Container], Progress] = field(default_factory=dict)
     starting: int = 0
@@ -42,12 +43,14 @@ class _Shelf:
         self.claims.append(now)
         while len(self.claims) > most or (self.claims and self.claims[0] < now - _BURST_SECONDS):
             self.claims.popleft()
-        if len(self.claims) > 1:  # a lone call is no reason to expect another
-            self.bursts[len(self.claims)] = now
+        self.bursts[len(self.claims)] = now
 
     def target(self) -> int:
-        recent = time.monotonic() - _MEMORY_SECONDS
-        return max([self.minimum, *(size for size, at in self.bursts.items() if at > recent)])
+        now = time.monotonic()
+        demand = max((n for n, at in self.bursts.items() if at > now - _MEMORY_SECONDS), default=0)
+        # A gateway that was started for one command has gone by the time that this is over.
+        is_too_soon = demand == 1 and now - self.since < _BURST_SECONDS / 2
+        return max(self.minimum, 0 if is_too_soon else demand)
 
 
 class Pool:
@@ -136,9 +139,12 @@ class Pool:
         self._postponed_since = None
         self._schedule(_PATROL_SECONDS)
         room = 0 if self._closed.is_set() else self._most
+        reserved = min(self._minimum, room)
+        room -= reserved
         for profile, shelf in sorted(self._shelves.items(), key=lambda item: _priority(item[1])):
-            target = min(shelf.target(), room)
-            room -= target
+            own = min(shelf.minimum, reserved)
+            target = min(shelf.target(), own + room)
+            room -= target - own
             alive = [container for container in shelf.ready if container.is_alive]
             self._spent += [c for c in shelf.ready if c not in alive[:target]]
             shelf.ready = deque(alive[:target])

@@ -45,6 +45,14 @@ async def test_a_claim_gets_its_own_profile(pool):
     assert container.profile == larger
 
 
+async def test_one_waits_after_a_lone_call_but_never_in_the_minimums_place(pool):
+    await pool.keep_ready(PROFILE, 2, print)
+    for memory_mb in (129, 130, 131):
+        pool.discard(await pool.claim(Profile(PROFILE.image, memory_mb, 1)))
+    await reaches(pool, 4)
+    assert len(pool._shelves[PROFILE].ready) == 2
+
+
 async def test_a_claim_that_is_cancelled_leaks_nothing(pool):
     claim = asyncio.ensure_future(pool.claim(PROFILE))
     await asyncio.sleep(0.01)
