@@ -1,6 +1,6 @@
 import sys
 
-from . import agent, audit, calls, capacity, egress, interfaces, typescript, workspaces
+from . import agent, audit, calls, capacity, egress, engines, interfaces, typescript, workspaces
 
 BENCHMARKS = {
     "peers": calls.beside_peers,
@@ -9,6 +9,7 @@ BENCHMARKS = {
     "tools": interfaces.by_tool,
     "typescript": typescript.from_node,
     "command-line": interfaces.command_line,
+    "engines": engines.by_engine,
     "no-engine": capacity.without_engine,
     "streams": capacity.open_streams,
     "memory": capacity.memory,

@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import os
 import time
 from collections import deque
 from collections.abc import Coroutine
@@ -60,9 +59,7 @@ class Pool:
         self._launcher = launcher
         self._most = most
         self._minimum = 0
-        self._parallel_refills: int = getattr(
-            launcher.engine, "parallel_starts", os.cpu_count() or 1
-        )
+        self._parallel_refills = launcher.engine.parallel_starts
         self._shelves: dict[Profile, _Shelf] = {}
         self._spent: list[Container] = []
         self._chores: set[asyncio.Task[None]] = set()

@@ -88,6 +88,11 @@ def test_a_task_is_the_same_by_every_way_in(gateway, way):
     assert outcome(gateway, way) == expected
 
 
+def test_a_browser_at_the_root_is_led_to_the_console(gateway):
+    with gateway.http_as("none") as http:
+        assert http.get("/").headers["location"] == "/console"
+
+
 def test_metrics_count_decisions_and_calls_for_those_who_may_see(gateway):
     def read():
         families = text_string_to_metric_families(auditor.get("/metrics").text)

@@ -132,6 +132,10 @@ def test_a_wrong_key_or_address_says_so(gateway, scheme, pair):
     url = gateway.url.replace("http", scheme)
     with pytest.raises(FumehoodError, match="signature does not match"):
         AgentClient(url, **pair | {"secret_key": "wrong"}).run("true")
+    with pytest.raises(FumehoodError, match="does not speak TLS"):
+        AgentClient(url.replace("://", "s://"), **pair).run("true")
+    with pytest.raises(FumehoodError, match="in the clear"):
+        AgentClient(f"{scheme}://127.0.0.1.example.test", "token")
     with pytest.raises(ConnectionLostError, match="refused"):
         AgentClient(f"{scheme}://127.0.0.1:{free_port()}", **pair, retries=1).run("true")
 

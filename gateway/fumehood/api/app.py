@@ -4,9 +4,11 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
+from starlette.responses import RedirectResponse
 from starlette.routing import Route, WebSocketRoute
 
 from .. import __version__
+from ..console import PREFIX as CONSOLE
 from ..console import add_console
 from ..errors import GatewayError
 from ..gateway import Gateway
@@ -40,6 +42,7 @@ def create_app(gateway: Gateway, serves_tls: bool) -> FastAPI:
         Route("/mcp/", mcp),
         WebSocketRoute(RPC, serve_connection),
         Route(RPC, _not_upgraded),
+        Route("/", RedirectResponse(CONSOLE)),
     ]
     add_console(app, gateway)
     app.add_middleware(Guard, gateway, serves_tls)

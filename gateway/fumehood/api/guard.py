@@ -18,7 +18,7 @@ from .replies import error_reply
 DOCS_ASSETS = "/docs/assets"
 RPC = "/rpc"
 
-_PUBLIC = {"/healthz", "/readyz", "/openapi.json", "/docs", "/redoc"}
+_PUBLIC = {"/", "/healthz", "/readyz", "/openapi.json", "/docs", "/redoc"}
 
 
 class Guard:
@@ -49,7 +49,10 @@ class Guard:
     async def _admit(self, scope: Scope, receive: Receive) -> Receive:
         headers, path, scheme = Headers(scope=scope), scope["path"], scope["scheme"]
         scheme = scheme.replace("ws", "http")  # as a page's origin has it
-        self._check_site(headers.get("host", "").lower(), headers.get("origin"), scheme)
+        origin = headers.get("origin")
+        if origin == "null" and path.startswith(f"{CONSOLE}/panel-files/"):
+            origin = None  # a plugin's panel, whose sandboxed frame has none, loads its own files
+        self._check_site(headers.get("host", "").lower(), origin, scheme)
         scope["gateway"], scope["address"] = self._gateway, _address(scope)
         if scope["type"] == "websocket" and path != RPC:
             raise GatewayError("not_found", f"the gateway's WebSocket is at {RPC}")

@@ -40,7 +40,8 @@ def connect(datadir: DataDir, key: Literal["owner", "local"]) -> Iterator[AgentC
 def locate(datadir: DataDir, key: Literal["owner", "local"]) -> Iterator[dict[str, Any]]:
     """Gives a client's arguments, and keeps a gateway that it had to start running meanwhile."""
     if named := remote():
-        yield {"endpoint": named[0], "token": named[1]}
+        is_plaintext_allowed = os.environ.get("FUMEHOOD_ALLOW_PLAINTEXT") == "1"
+        yield {"endpoint": named[0], "token": named[1], "allow_plaintext": is_plaintext_allowed}
         return
     datadir.create()
     lease, address = lock(datadir.commands_lock, fcntl.LOCK_SH), {}

@@ -14,9 +14,11 @@ from .options import DataDirOption, JsonOption, data_directory, pairs, read_stdi
 if TYPE_CHECKING:
     from fumehood_sdk import Event
 
+_NOT_FOUND = 127
+
 
 def run(
-    command: Annotated[list[str], typer.Argument(metavar="-- COMMAND...")],
+    command: Annotated[list[str], typer.Argument(metavar="COMMAND")],
     upload: job.Upload = None,
     exclude: job.Exclude = None,
     setup: Annotated[
@@ -74,7 +76,12 @@ def run(
         )
     if wants_json:
         show.as_json(body)
-    raise typer.Exit(_conclude(body, keeps_files=bool(artifact or session)))
+    code = _conclude(body, keeps_files=bool(artifact or session))
+    if code == _NOT_FOUND and " " in command[0]:
+        show.complain("run takes words, and has no shell; for one, give: sh -c '...'")
+    elif code == _NOT_FOUND and setup:
+        show.complain("of what --setup installs, just what is in /workspace carries over")
+    raise typer.Exit(code)
 
 
 def _relay(main_call: str, event: "Event") -> None:

@@ -49,7 +49,8 @@ class Authenticator:
                     return Caller(name, frozenset(BUILT_IN_KEYS[name]), LOCAL_SOCKET, address)
         if not (found := self._keys.identify(token)):
             reason = "the token is not valid" if token else "no token was sent"
-            remedy = "send `Authorization: Bearer TOKEN`; `fumehood keys create` makes one"
+            remedy = "`fumehood keys create` makes one"
+            remedy = remedy if token else f"send `Authorization: Bearer TOKEN`; {remedy}"
             raise self._refuse(reason, remedy, address)
         return self._caller(found, address)
 

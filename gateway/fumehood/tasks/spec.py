@@ -64,17 +64,18 @@ class TaskSpec(Strict):
     tools: _Names | None = None
     session_id: Annotated[str, Field(pattern=SESSION_ID)] | None = None
     upload: Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")] | None = None
-    files: dict[str, str] = Field(default_factory=dict)
+    files: dict[str, str] = Field(default_factory=dict, fail_fast=True)
     artifacts: Annotated[list[Annotated[str, Field(max_length=512)]], Field(max_length=64)] = Field(
         default_factory=list
     )
     env: Annotated[
-        dict[_Variable, Annotated[CText, Field(max_length=30_000)]], Field(max_length=256)
+        dict[_Variable, Annotated[CText, Field(max_length=30_000)]],
+        Field(max_length=256, fail_fast=True),
     ] = Field(default_factory=dict)
     secrets: _Secrets = Field(default_factory=list)
-    labels: Annotated[dict[_Name, Annotated[str, Field(max_length=256)]], Field(max_length=32)] = (
-        Field(default_factory=dict)
-    )
+    labels: Annotated[
+        dict[_Name, Annotated[str, Field(max_length=256)]], Field(max_length=32, fail_fast=True)
+    ] = Field(default_factory=dict)
     sandbox: SandboxSpec = Field(default_factory=SandboxSpec)
     timeouts: TimeoutSpec = TimeoutSpec()
     detach: bool = False

@@ -36,6 +36,7 @@ class Options(TypedDict, total=False):
     secret_key: str | None
     ca_file: str | None
     socket_path: str | None
+    allow_plaintext: bool
     connect_timeout: float
     idle_timeout: float
     retries: int
@@ -67,6 +68,12 @@ class AsyncAgentClient:
         self._io, given = self._make_io(), _DEFAULTS | options
         place = Endpoint(endpoint, given.get("socket_path"), given.get("ca_file"))
         credentials = Credentials(token, given.get("access_key"), given.get("secret_key"))
+        if token and not (place.is_private or given.get("allow_plaintext")):
+            raise FumehoodError(
+                "connection",
+                f"the token would cross the network to {place.name} in the clear. Use https:// or "
+                "wss://, or set allow_plaintext (for a command, FUMEHOOD_ALLOW_PLAINTEXT=1)",
+            )
         link = Link(self._io, place, credentials, given["connect_timeout"], given["idle_timeout"])
         self._http = Http(link)
         self._tasks: _Transport = self._http

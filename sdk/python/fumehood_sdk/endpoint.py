@@ -1,5 +1,6 @@
 """Where the gateway is, and the way there."""
 
+import re
 from base64 import b64encode
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -31,6 +32,12 @@ class Endpoint:
         self.socket_path = socket_path
         self.name = socket_path or f"{parts.scheme}://{self.host_header}"
         self._ca_file = ca_file
+
+    @property
+    def is_private(self) -> bool:
+        """Whether what is sent there is hidden from the network."""
+        is_loopback = re.fullmatch(r"localhost|::1|127(\.\d+){3}", self.host)
+        return bool(self.is_tls or self.socket_path or is_loopback)
 
     @cached_property
     def tls(self) -> "ssl.SSLContext":

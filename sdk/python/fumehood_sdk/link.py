@@ -14,6 +14,10 @@ from .io import Io, Socket
 
 P = TypeVar("P")
 
+_TLS_REMEDIES = {
+    "CERTIFICATE_VERIFY_FAILED": "name its authority in ca_file or SSL_CERT_FILE",
+    "WRONG_VERSION_NUMBER": "that port does not speak TLS",
+}
 _KEPT = 32
 _KEPT_SECONDS = 60  # the gateway closes an idle connection a little later
 
@@ -51,8 +55,7 @@ class Link:
             raise IdleTimeoutError("timeout", problem) from error
         except OSError as error:
             problem = f"the connection to {gateway} failed: {error.strerror or error}"
-            if hasattr(error, "verify_message"):  # a certificate, which no retry would mend
-                remedy = "name its authority in ca_file or SSL_CERT_FILE"
+            if remedy := _TLS_REMEDIES.get(getattr(error, "reason", "")):  # no retry would help
                 raise FumehoodError("connection", f"{problem}; {remedy}") from error
             raise ConnectionLostError("connection", problem) from error
 
