@@ -99,6 +99,16 @@ test("a proxy's 502 and a busy gateway are tried again, and another API is refus
   await assert.rejects(WAYS.http(url, token).run("true"), sdk.IncompatibleError);
 });
 
+test("an upload that is not read is an idle timeout, but a quiet /run is not", async (t) => {
+  const url = await listen(t, net.createServer({ pauseOnConnect: true }));
+  const deaf = WAYS.http(url, { ...token, idleTimeout: 0.1 });
+  await assert.rejects(deaf.upload(Buffer.alloc(64 << 20)), sdk.IdleTimeoutError);
+
+  const server = http.createServer((_, response) => setTimeout(() => response.end("{}"), 1500));
+  const patient = WAYS.http(await listen(t, server), { ...token, idleTimeout: 1 });
+  assert.deepEqual(await patient.request("POST", "/run", shell("true")), {});
+});
+
 test("aborting ends the pause between attempts", async (t) => {
   const url = await answering(t, [429, { error: { code: "busy", message: "later" } }]);
   const signal = AbortSignal.timeout(200);

@@ -17,6 +17,7 @@ export interface Route {
 
 export const KEPT = 32;
 export const KEPT_MS = 60_000; // the gateway closes an idle connection a little later
+const PROBE_MS = 60_000; // `/run` has no heartbeat, so TCP finds a gateway that is gone
 
 export class Connections {
   readonly options: { ca?: Buffer; agent?: http.Agent };
@@ -29,7 +30,12 @@ export class Connections {
   ) {
     this.options = { ca: caFile ? readFileSync(caFile) : undefined, agent };
     this.module = link.origin.startsWith("https") ? https : http;
-    this.pool = new this.module.Agent({ keepAlive: true, maxFreeSockets: KEPT, timeout: KEPT_MS });
+    this.pool = new this.module.Agent({
+      keepAlive: true,
+      keepAliveMsecs: PROBE_MS,
+      maxFreeSockets: KEPT,
+      timeout: KEPT_MS,
+    });
   }
 
   close(): void {
@@ -46,6 +52,7 @@ export class Connections {
       request.on("error", reject);
       request.on("response", (answer) => resolve({ status: answer.statusCode!, body: answer }));
       if (!request.reusedSocket) this.limitConnecting(request);
+      if (size > 0) this.limitSending(request);
       if (!body || body instanceof Uint8Array) request.end(body);
       else pipeline(body.chunks(), request, (error) => error && reject(error));
     });
@@ -58,5 +65,11 @@ export class Connections {
     request.on("socket", (socket) => {
       socket.once(this.module === https ? "secureConnect" : "connect", stop);
     });
+  }
+
+  private limitSending(request: http.ClientRequest): void {
+    const giveUp = () => request.destroy(this.link.silent());
+    request.setTimeout(this.link.idleMs);
+    request.on("timeout", giveUp).on("finish", () => request.off("timeout", giveUp));
   }
 }
