@@ -1,3 +1,4 @@
+import io
 import json
 import tarfile
 import threading
@@ -67,6 +68,12 @@ def test_a_backup_unpacked_by_hand_also_begins_a_new_log(source, tmp_path):
     assert key not in ("", source.records()[0]["verifier_key"])
 
 
+def with_a_stored_file_changed(data):
+    with tarfile.open(fileobj=io.BytesIO(data)) as archive:
+        at = next(member.offset_data for member in archive if "store/contents/" in member.name)
+    return data[:at] + bytes([data[at] ^ 1]) + data[at + 1 :]
+
+
 @pytest.mark.parametrize(
     ("damage", "env", "message"),
     [
@@ -77,6 +84,7 @@ def test_a_backup_unpacked_by_hand_also_begins_a_new_log(source, tmp_path):
             MASTER_KEY,
             b"was changed",
         ),
+        (with_a_stored_file_changed, MASTER_KEY, b"the stored file"),
         (bytes, {}, b"master key was not found"),
     ],
 )

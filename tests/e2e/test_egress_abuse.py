@@ -65,6 +65,14 @@ def test_what_is_not_http_is_answered_and_on_record(world):
     assert (record["decision"], record["reason"] in result["stdout"]) == ("deny", True)
 
 
+def test_headers_pass_up_to_their_limit(world):
+    gateway, site, _ = world
+    code = r"""for size in 63 << 10, 200 << 10:
+    print(send(f"GET http://unlisted.test HTTP/1.0\r\nX: {'x' * size}\r\n\r\n")[1][9:12])"""
+    result, records = attempt(gateway, code, site.host)
+    assert (result["stdout"].split(), "64 kB" in records[1]["reason"]) == (["403", "400"], True)
+
+
 def test_a_call_gets_certificates_for_a_bounded_number_of_hosts(world):
     gateway, *_ = world
     code = "for n in [*range(258), 0]: print(tunnel(f'host{n}.many.test:443')[1][9:12])"

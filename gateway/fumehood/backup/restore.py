@@ -6,6 +6,7 @@ import sqlite3
 import tarfile
 import tempfile
 from contextlib import closing
+from hashlib import file_digest
 from pathlib import Path
 
 from fumehood_audit import AuditError, Verified, verify
@@ -45,14 +46,18 @@ def _unpack(archive: Path, staged: DataDir) -> None:
     with archive.open("rb") as file:
         saved = save(file, staged.root)
     try:
-        seal = json.loads((staged.root / SEAL).read_bytes())
+        seal = dict(json.loads((staged.root / SEAL).read_bytes()))
         (staged.root / SEAL).unlink()
-    except (FileNotFoundError, ValueError):
+    except (FileNotFoundError, TypeError, ValueError):
         raise tarfile.ReadError("it is cut short, or is not a backup of fumehood's") from None
     if seal.get("version") != FORMAT_VERSION:
         raise tarfile.ReadError("it is from a later release; upgrade fumehood")
     if seal.get("files") != len(saved.files) - 1 or staged.audit.exists():
         raise tarfile.ReadError("it does not hold the files that it was made with")
+    for path in (staged.store / "contents").glob("*"):
+        with path.open("rb") as file:
+            if path.suffix != f".{file_digest(file, 'sha256').hexdigest()}":
+                raise tarfile.ReadError(f"the stored file {path.name} is damaged")
     with closing(sqlite3.connect(staged.store / "store.sqlite")) as sql:
         if (finding := sql.execute("PRAGMA quick_check").fetchone()[0]) != "ok":
             raise sqlite3.DatabaseError(f"its store is damaged: {finding}")
