@@ -6,6 +6,7 @@ from tests.harness import web
 from tests.harness.gateway import Gateway, eventually, python, shell
 
 ALL = "permit (principal, action, resource);"
+APPROVE = '@approval permit (principal, action == Action::"connect", resource);'
 CLIENT = """
 import socket, ssl
 def send(data):
@@ -85,21 +86,37 @@ def test_a_request_past_the_open_approvals_is_on_record(world):
     gateway, *_ = world
     request = "GET http://good.test/{n} HTTP/1.1\\r\\nHost: good.test\\r\\n\\r\\n"
     code = f"for n in range(101): print(send(f'{request}')[1][9:12])"
-    with gateway.policy(
-        ALL + '@approval permit (principal, action == Action::"connect", resource);'
-    ):
+    with gateway.policy(ALL + APPROVE):
         result, records = attempt(gateway, code, "good.test")
     assert result["stdout"].split() == ["403"] * 100 + ["429"]
     assert [record["decision"] for record in records] == ["approval"] * 100 + ["deny"]
 
 
+def test_a_body_that_needs_approval_is_bounded(world):
+    gateway, site, _ = world
+    post = f"/dev/zero | curl -s --data-binary @- {site.url}"
+    task = shell(
+        f"head -c 1M {post}; head -c 20M {post}; true",
+        sandbox={"http_allowlist": [site.host]},
+        timeouts={"tool_ms": 120_000},
+    )
+    with (
+        gateway.policy(ALL + APPROVE),
+        gateway.http_as(gateway.new_key("big", "submitter")) as http,
+    ):
+        task_id = http.post("/run", json=task).json()["task_id"]
+    within, over = gateway.records("request.decided", task_id=task_id)
+    assert (within["decision"], "at most 1 MB" in over["reason"]) == ("approval", True)
+
+
 def test_slow_names_hold_up_no_other_key(world):
     gateway, site, folder = world
-    fetch = "curl -s -Z --parallel-immediate 'https://slow[1-40].many.test'"
+    names = f"many.test:{site.server_port}"
+    fetch = f"curl -s -Z --parallel-immediate 'https://slow[1-40].{names}'"
     timeouts = {"connect_ms": 100_000, "tool_ms": 100_000}
     (folder / "stall").touch()
     try:
-        slow = shell(fetch, sandbox={"http_allowlist": ["*.many.test"]}, timeouts=timeouts)
+        slow = shell(fetch, sandbox={"http_allowlist": [f"*.{names}"]}, timeouts=timeouts)
         task_id = gateway.sdk.request("POST", "/v1/tasks", slow)["task_id"]
         eventually(lambda: len(gateway.records("request.decided", task_id=task_id)) == 40)
         task = shell(f"curl -s {site.url}", sandbox={"http_allowlist": [site.host]}, session_id="s")

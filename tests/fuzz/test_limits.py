@@ -2,12 +2,16 @@
 
 import gzip
 import json
+import os
 import resource
 import socket
 
 import pytest
 from websockets.sync.client import connect
 
+from fumehood.datadir import DataDir
+from fumehood.policy import PolicyError
+from fumehood.rules.files import read_files
 from fumehood.rules.snapshot import Snapshot
 from tests.fuzz.tar_bombs import END, header, padded, pax
 from tests.harness.gateway import Gateway
@@ -144,3 +148,20 @@ def test_the_depth_of_a_rule():
         return "".join(Snapshot.compile({"policy.cedar": rule.encode()}).problems)
 
     assert (problems(64), "64 deep" in problems(100_000)) == ("", True)
+
+
+def test_the_size_of_the_policy_and_the_plugins(tmp_path):
+    datadir, plugin = DataDir(tmp_path), tmp_path / "plugins/p"
+    plugin.mkdir(parents=True)
+    for path, most in (datadir.policy, 4), (plugin / "data", 16):
+        path.touch()
+        os.truncate(path, 1 << 32)
+        with pytest.raises(PolicyError, match=f" {most} MB"):
+            read_files(datadir)
+        os.truncate(path, most * MB)
+    for name in names(998):  # the folder counts too
+        (plugin / name).touch()
+    assert len(read_files(datadir)) == 1000
+    (plugin / "one more").touch()
+    with pytest.raises(PolicyError, match="1000 files"):
+        read_files(datadir)
