@@ -6,7 +6,8 @@ import shutil
 import socket
 import ssl
 import subprocess
-from contextlib import suppress
+from contextlib import closing, suppress
+from http.client import HTTPSConnection
 from types import SimpleNamespace
 
 import httpx2
@@ -79,6 +80,17 @@ def test_events_arrive_at_once_and_leaving_cancels_the_task(site):
         assert status(site.gateway, task_id) == "running"
     eventually(lambda: status(site.gateway, task_id) == "cancelled")
     assert addresses(site.gateway, task_id) == {CLIENT}
+
+
+def test_leaving_a_silent_run_cancels_its_task(site, session):
+    def statuses():
+        listed = site.gateway.http.get("/v1/tasks", params={"session_id": session})
+        return [task["status"] for task in listed.json()["tasks"]]
+
+    with closing(HTTPSConnection("localhost", site.port, context=site.trust)) as caller:
+        caller.request("POST", "/run", json.dumps(SLOW | {"session_id": session}), site.headers)
+        eventually(lambda: statuses() == ["running"])
+    eventually(lambda: statuses() == ["cancelled"])
 
 
 def test_a_task_runs_over_wss_with_the_true_address_on_record(site):

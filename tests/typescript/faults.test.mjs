@@ -78,6 +78,8 @@ for (const [way, connect] of Object.entries(WAYS)) {
       const url = await listen(t, server, "https");
       const untrusted = { name: "FumehoodError", message: /NODE_EXTRA_CA_CERTS/ };
       await assert.rejects(connect(url, token).serverInfo(), untrusted);
+      const plain = connect(gateway.url.replace("http", "https"), token);
+      await assert.rejects(plain.serverInfo(), /does not speak TLS/);
       if (way === "fetch") return;
       const client = connect(url, { ...keyPair, caFile: gateway.authority });
       assert.equal((await client.run("echo 1")).stdout, "1\n");

@@ -100,6 +100,19 @@ test("what is wrong with a client's arguments is said at once", async () => {
   await assert.rejects(client.run("true", { upload: "." }), /needs Node/);
 });
 
+test("no client is made that would send a token across a network in the clear", () => {
+  for (const connect of Object.values(WAYS)) {
+    for (const url of ["http://gateway.test", "http://127.0.0.1.test", "http://localhost@a.test"]) {
+      assert.throws(() => connect(url, token), /in the clear/);
+      connect(url, { ...token, allowPlaintext: true });
+      connect(url, keyPair);
+    }
+    for (const url of ["https://gateway.test", "http://LOCALHOST:1", "http://[::1]"]) {
+      connect(url, token);
+    }
+  }
+});
+
 test("a client that is logged shows no secret", () => {
   assert.ok(!inspect(WAYS.websocket(gateway.url, token), { depth: 9 }).includes(token.token));
 });

@@ -16,9 +16,18 @@ export interface Options extends Keys {
   idleTimeout?: number;
   /** 4 by default. */
   retries?: number;
+  /** Without it, a token goes by `http` or `ws` to loopback alone. */
+  allowPlaintext?: boolean;
 }
 
 const LONGEST_TIMER_MS = 2 ** 31 - 1; // a longer one would go off at once
+const LOOPBACK = /^(localhost|\[::1\]|127(\.\d+){3})$/;
+
+/** For failures that no retry would mend. */
+const TLS_REMEDIES: [RegExp, string][] = [
+  [/CERT|UNABLE_TO_VERIFY/, "name its authority in caFile or NODE_EXTRA_CA_CERTS"],
+  [/WRONG_VERSION_NUMBER|wrong version number/, "that port does not speak TLS"],
+];
 
 export class Link {
   /** As http or https. */
@@ -39,6 +48,12 @@ export class Link {
     this.prefix = url.pathname.replace(/(\/rpc)?\/?$/, "");
     this.isWebSocket = url.protocol.startsWith("ws");
     this.credentials = new Credentials(options);
+    const isPrivate = this.origin.startsWith("https:") || LOOPBACK.test(url.hostname);
+    if (!isPrivate && !this.credentials.canSign && !options.allowPlaintext) {
+      const problem = `the token would cross the network to ${url.origin} in the clear`;
+      const remedy = "Use https:// or wss://, or set allowPlaintext";
+      throw new FumehoodError("connection", `${problem}. ${remedy}`);
+    }
     this.connectMs = Math.min((options.connectTimeout ?? 10) * 1000, LONGEST_TIMER_MS);
     this.idleMs = Math.min((options.idleTimeout ?? 60) * 1000, LONGEST_TIMER_MS);
   }
@@ -58,8 +73,9 @@ export class Link {
     if (error instanceof FumehoodError) return error;
     const { message, code } = ((error as Error).cause ?? error) as Error & { code?: string };
     const problem = `the connection to the gateway at ${this.origin} failed: ${message || code}`;
-    const failure = /CERT|UNABLE_TO_VERIFY/.test(String(code)) // which no retry would mend
-      ? new FumehoodError("connection", `${problem}; name its authority in NODE_EXTRA_CA_CERTS`)
+    const remedy = TLS_REMEDIES.find(([sign]) => sign.test(`${code} ${message}`))?.[1];
+    const failure = remedy
+      ? new FumehoodError("connection", `${problem.trim()}; ${remedy}`)
       : new ConnectionLostError("connection", problem);
     return Object.assign(failure, { cause: error });
   }
