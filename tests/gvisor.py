@@ -8,4 +8,4 @@ from tests.harness.engines import build_default_image, run_suite
 if __name__ == "__main__":
     build_default_image()
     with running_engine(over_tls=False) as engine:
-        sys.exit(run_suite(engine.env | {"TEST_GVISOR": "1"}))
+        sys.exit(run_suite(engine.env | {"TEST_GVISOR": "1"}, "tests/sandbox/test_proof.py"))

@@ -4,6 +4,7 @@ import asyncio
 import json
 import subprocess
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -202,12 +203,16 @@ def test_the_pool_recovers_from_the_api_servers_restart(gateway):
 
 def test_calls_spread_over_the_nodes_and_a_lost_one_fails_its_own_alone(start_gateway):
     gateway, held = start_gateway(sandbox__pool_max=0), {}
+    unaware = start_gateway(sandbox__pool_max=0)
     while len(held) < len(NODES):
         events, found = hold(gateway)
         if held.setdefault(found["spec"]["nodeName"], events) is not events:
             events.close()
-    with lost("node2"):
+    with lost("node2"), ThreadPoolExecutor(4) as threads:
+        # Pods go on being given to it, and each has to be tried elsewhere.
+        burst = threads.map(lambda _: unaware.run(shell("true"))["status"], range(4))
         assert "its node or the API server stopped answering" in failure(held["node2"])
-        assert gateway.run(shell("true", "true"))["status"] == "completed"
+        assert gateway.run(shell("true"))["status"] == "completed"
+        assert list(burst) == ["completed"] * 4
         assert gateway.status()["calls"]["running"] == 1
     held["node1"].close()

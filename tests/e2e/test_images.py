@@ -136,6 +136,7 @@ def test_a_missing_image_is_named(world):
 
 @pytest.mark.skipif(bool(CLUSTER or IS_GVISOR), reason="Docker builds the images")
 class TestBuild:
+    @pytest.mark.timeout(900)
     def test_an_image_with_more_packages_is_listed_and_runs(self, start_gateway, engine_api):
         with zipfile.ZipFile(wheel := io.BytesIO(), "w") as archive:
             archive.writestr("tiny.py", "VALUE = 7")

@@ -47,6 +47,7 @@ def test_the_environment_overrides_the_file_and_stays_out_of_it(path, monkeypatc
 @pytest.mark.parametrize(
     ("text", "message"),
     [
+        (b"version = 1\n" + "[limits]".encode("utf-16-le"), "is not UTF-8"),
         (b"[timeouts]\ntool_msec = 1", r"did you mean timeouts\.tool_ms"),
         (b"[Timeouts]\ntool_ms = 1", "did you mean timeouts"),
         (b"[timeouts]\ntool_ms = -1", r"timeouts\.tool_ms: .*greater than 0"),

@@ -6,6 +6,7 @@ import pytest
 
 from fumehood_sandbox import Launcher, Profile, ProfileError
 from fumehood_sandbox.docker import DockerEngine, create
+from tests.harness.engines import IS_GVISOR
 
 pytestmark = pytest.mark.anyio
 
@@ -34,6 +35,8 @@ UNLIMITED_TMP = PROFILE.tmpfs | {"/tmp": "rw,exec"}
     ],
 )
 async def test_a_looser_container_is_refused_and_removed(engine_api, monkeypatch, loosening, lack):
+    if IS_GVISOR and lack in ("no network", "a seccomp filter", "a process limit"):
+        pytest.skip("gVisor keeps this whatever Docker asks")
     strict, owner = create.request, uuid.uuid4().hex
 
     def loose(*arguments):
@@ -43,8 +46,16 @@ async def test_a_looser_container_is_refused_and_removed(engine_api, monkeypatch
         return request
 
     monkeypatch.setattr(create, "request", loose)
-    engine = DockerEngine(owner)
+    engine = DockerEngine(owner, "runsc" if IS_GVISOR else None)
     with pytest.raises(ProfileError, match=lack):
         await Launcher(engine).launch(PROFILE, print)
     assert not engine_api.containers(filters={"label": f"fumehood.gateway={owner}"})
+    await engine.close()
+
+
+async def test_a_runtime_is_not_taken_for_gvisor_by_its_name(engine_api, monkeypatch):
+    monkeypatch.setattr(create, "is_gvisor", lambda runtime: True)
+    engine = DockerEngine(uuid.uuid4().hex)
+    with pytest.raises(ProfileError, match=r"lack: a process limit\."):
+        await Launcher(engine).launch(PROFILE, print)
     await engine.close()

@@ -14,7 +14,7 @@ from fumehood_secrets import replace_file
 
 from ..errors import GatewayError
 from ..parsing import explain, field_names
-from ..text import nearest
+from ..text import SAVE_AS_UTF8, nearest
 from .model import Settings
 
 _PREFIX = "FUMEHOOD_"
@@ -52,10 +52,10 @@ class SettingsFile:
         self.current = edit.settings
 
     def _read(self) -> str:
-        try:
-            return self._path.read_text("utf-8-sig")
+        try:  # UTF-16 with no mark would pass for UTF-8, but for its NULs
+            return self._path.read_bytes().replace(b"\0", b"\xff").decode("utf-8-sig")
         except UnicodeDecodeError:
-            raise _invalid(f"{self._path} is not UTF-8 text; save it as UTF-8") from None
+            raise _invalid(f"{self._path} is not UTF-8 text; {SAVE_AS_UTF8}") from None
 
     def _parse(self, text: str) -> dict[str, Any]:
         try:

@@ -1,5 +1,6 @@
 """The five requests that the gateway makes of a cluster. Its role needs no others."""
 
+import asyncio
 import json
 import os
 from collections.abc import AsyncGenerator, AsyncIterator, Sequence
@@ -24,6 +25,7 @@ class Api:
         self.place = f"{configuration.host}, namespace {namespace}"
         self._namespace = namespace
         self._clients = client.ApiClient(configuration), WsApiClient(configuration)
+        self._chores: list[asyncio.Task[None]] = []
         self._pods, self._execs = map(client.CoreV1Api, self._clients)
 
     @classmethod
@@ -31,12 +33,14 @@ class Api:
         """As `kubectl` finds a cluster: KUBECONFIG, the pod's own account, or ~/.kube/config."""
         configuration = client.Configuration()
         configuration.connection_pool_maxsize = 0  # no limit, as each pod holds a connection
-        file = os.environ.get("KUBECONFIG")
+        file, loader = os.environ.get("KUBECONFIG"), None
         try:
             if not file and "KUBERNETES_SERVICE_HOST" in os.environ:
                 config.load_incluster_config(configuration)
             else:
-                await config.load_kube_config(file, None, configuration, persist_config=False)
+                loader = await config.load_kube_config(
+                    file, None, configuration, persist_config=False
+                )
         except Exception as error:  # noqa: BLE001 - each way of signing in has its own
             # Not the error's own words: a parser's would quote the file, and with it a credential.
             cause = error if isinstance(error, config.ConfigException) else type(error).__name__
@@ -44,7 +48,10 @@ class Api:
                 f"no cluster can be found in {file or '~/.kube/config'} ({cause}). Set KUBECONFIG, "
                 "or run the gateway in a pod with a service account"
             ) from None
-        return cls(configuration, namespace)
+        api = cls(configuration, namespace)
+        if loader:  # a cloud's sign-in plugin gives tokens that last minutes
+            api._chores.append(asyncio.create_task(config.refresh_token(loader, configuration)))
+        return api
 
     async def create(self, manifest: Json) -> Json:
         request = self._pods.create_namespaced_pod(self._namespace, manifest, **_PROMPT)  # type: ignore[arg-type]
@@ -86,6 +93,8 @@ class Api:
             await response.read()
 
     async def close(self) -> None:
+        for chore in self._chores:
+            chore.cancel()
         for each in self._clients:
             await each.close()
 

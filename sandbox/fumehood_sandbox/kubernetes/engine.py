@@ -4,7 +4,7 @@ import asyncio
 import secrets
 import socket
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import aclosing, suppress
 
 from ..engine import DEFAULT_IMAGE, OWNER_LABEL, Image, Progress, Started
@@ -15,7 +15,8 @@ from .api import Api
 from .stream import Stream
 
 _START_SECONDS = 180  # time for a node to pull an image
-_NODE_SECONDS = 10  # for a node to say that it has begun on a pod
+_ACCEPT_SECONDS = 10  # for a node to say that it has begun on a pod,
+_STEP_SECONDS = 30  # and then to say anything more
 _SHUN_SECONDS = 60  # after which the cluster itself knows that a node is lost
 _EXEC_SECONDS = 30
 _ENDING_SECONDS = 5
@@ -61,8 +62,8 @@ class KubernetesEngine:
     async def start(self, image: Image, profile: Profile, command: Sequence[str]) -> Started:
         for _ in range(_TRIES - 1):
             with suppress(_SilentNodeError):
-                return await self._start(image, profile, command)
-        return await self._start(image, profile, command)
+                return await self._start(image, profile, command, is_patient=False)
+        return await self._start(image, profile, command, is_patient=True)
 
     async def ran_out_of_memory(self, container_id: str) -> bool:
         api = await self._api()
@@ -86,7 +87,9 @@ class KubernetesEngine:
         if self._client:
             await self._client.close()
 
-    async def _start(self, image: Image, profile: Profile, command: Sequence[str]) -> Started:
+    async def _start(
+        self, image: Image, profile: Profile, command: Sequence[str], is_patient: bool
+    ) -> Started:
         api, recent = await self._api(), time.monotonic() - _SHUN_SECONDS
         self._silent_since = {node: at for node, at in self._silent_since.items() if at > recent}
         placement = pod.Placement(
@@ -99,18 +102,22 @@ class KubernetesEngine:
         )
         try:
             created = await api.create(pod.manifest(image, profile, command, placement))
-            running = await self._wait_until_running(api, created)
-            if "@" in (helper := status.digest(running, "initContainerStatuses")):
-                self._helper = helper
+            # A pod lands on a shunned node when there is no other, so then it is as well to wait.
+            running = await self._wait_until_running(
+                api, created, lambda node: is_patient or node in placement.shunned_nodes
+            )
+            self._helper = pod.pinned(self._helper, status.digest(running, "initContainerStatuses"))
             return await self._open_channel(api, running, command, placement.user)
         except BaseException:
             with suppress(EngineError):
                 await api.delete(placement.name)
             raise
 
-    async def _wait_until_running(self, api: Api, seen: pod.Json) -> pod.Json:
+    async def _wait_until_running(
+        self, api: Api, seen: pod.Json, waits_for: Callable[[str], bool]
+    ) -> pod.Json:
         loop = asyncio.get_running_loop()
-        deadline = loop.time() + _START_SECONDS
+        deadline, watched_node = loop.time() + _START_SECONDS, None
         try:
             async with (
                 asyncio.timeout_at(deadline) as timeout,
@@ -119,11 +126,15 @@ class KubernetesEngine:
                 async for seen in pods:
                     if status.is_running(seen):
                         return seen
-                    is_unanswered = status.unanswering_node(seen)
-                    timeout.reschedule(loop.time() + _NODE_SECONDS if is_unanswered else deadline)
+                    if (node := seen["spec"].get("nodeName")) and not waits_for(node):
+                        seconds = (
+                            _STEP_SECONDS if "startTime" in seen["status"] else _ACCEPT_SECONDS
+                        )
+                        timeout.reschedule(loop.time() + seconds)
+                        watched_node = node
         except TimeoutError:
-            if node := status.unanswering_node(seen):
-                raise self._shun(node) from None
+            if watched_node:
+                raise self._shun(watched_node) from None
             raise EngineError(
                 f"a pod did not start in {_START_SECONDS} s: {status.holdup(seen)}"
             ) from None

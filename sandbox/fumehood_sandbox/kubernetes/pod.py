@@ -1,11 +1,12 @@
 """The profile, in the words of a pod's manifest."""
 
 import json
+import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ..engine import DEFAULT_IMAGE, Image
+from ..engine import Image
 from ..profile import FOLDER_MODES, GROUP, HOSTNAME, MAX_OPEN_FILES, Profile
 from ..runner.wire import HOME, LENT, LENT_PYTHON, WORKSPACE
 from ..sources import runner_source
@@ -14,6 +15,7 @@ Json = dict[str, Any]
 
 CONTAINER = "sandbox"
 
+_BUILT = "fumehood/"
 _DOOR = "fumehood"
 _PATIENCE_SECONDS = 60  # for the gateway's exec
 _RESERVED_CPU = 0.1  # of the limit; most of a pod's life is spent waiting
@@ -76,6 +78,14 @@ def exec_command(command: Sequence[str]) -> list[str]:
     return [*command[:-1], runner_source("hand_over"), _DOOR]
 
 
+def pinned(name: str, found: str) -> str:
+    """`name` at the digest that a node `found`, if that is one that other nodes can pull."""
+    repository = re.sub(r"(:[\w.-]+)?(@.*)?$", "", name, count=1)
+    source, _, digest = found.partition("@")
+    is_pullable = digest and f"/{source}".endswith(f"/{repository}") and not name.startswith(_BUILT)
+    return f"{repository}@{digest}" if is_pullable else name
+
+
 def _seal(image: Image, profile: Profile, placement: Placement, folders: Mapping[str, str]) -> Json:
     user = placement.user
     files = {
@@ -120,8 +130,7 @@ def _sandbox(
     ]
     return {
         "name": CONTAINER,
-        # A digest with no repository is a node's own name for the image, and cannot be pulled.
-        **_image(image.digest if "@" in image.digest else profile.image),
+        **_image(pinned(profile.image, image.digest)),
         "command": _literal([*python, runner_source("take_over") + boot, *arguments]),
         "workingDir": WORKSPACE,
         "env": [{"name": name, "value": value} for name, value in environment.items()],
@@ -144,8 +153,10 @@ def _sandbox(
 
 def _image(name: str) -> Json:
     """Whatever a public registry holds under the names that fumehood builds is a stranger's."""
-    is_local = name.startswith(DEFAULT_IMAGE.removesuffix("default"))
-    return {"image": name, "imagePullPolicy": "Never" if is_local else "IfNotPresent"}
+    return {
+        "image": name,
+        "imagePullPolicy": "Never" if name.startswith(_BUILT) else "IfNotPresent",
+    }
 
 
 def _resources(profile: Profile) -> Json:

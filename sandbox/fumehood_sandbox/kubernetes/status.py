@@ -38,11 +38,6 @@ def is_running(pod: Json) -> bool:
     return "running" in sandbox
 
 
-def unanswering_node(pod: Json) -> str | None:
-    """The node that has been given the pod, until it says that it has begun."""
-    return None if pod["status"].get("startTime") else pod["spec"].get("nodeName")
-
-
 def holdup(pod: Json) -> str:
     conditions = [each for each in pod["status"].get("conditions", ()) if each["status"] != "True"]
     return _words(conditions[-1]) if conditions else "no node has been chosen for it"

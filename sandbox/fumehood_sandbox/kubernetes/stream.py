@@ -44,8 +44,13 @@ class Stream:
                 await asyncio.wait_for(self._websocket.close(), 1)
 
     async def _send(self, reader: asyncio.StreamReader) -> None:
+        """A ping waits behind what was sent before it, so bulk has pings all through it."""
+        unpinged = 0
         while data := await reader.read(CHUNK_SIZE):
             await self._websocket.send_bytes(_STDIN + data)
+            if (unpinged := unpinged + len(data)) >= CHUNK_SIZE:
+                unpinged = 0
+                await self._websocket.ping()
 
     async def _receive(self, writer: asyncio.StreamWriter) -> None:
         try:
