@@ -75,6 +75,13 @@ def test_a_pod_has_no_token_no_service_variables_and_nothing_in_its_nodes_log(ga
     assert set(logs) == {""}
 
 
+def test_each_pod_has_a_user_of_its_own_with_512_processes(gateway):
+    command = "id -u; ulimit -u 513 || exec sh -c 'while :; do sleep 600 & done'"
+    results = [gateway.result(shell(c, timeouts={"tool_ms": 170_000})) for c in (command, "id -u")]
+    assert "512 processes" in results[0]["reason"]
+    assert len({result["stdout"] for result in results} - {"65534\n"}) == 2
+
+
 def test_the_role_and_the_admission_policy_allow_nothing_else():
     account = ["--as", "system:serviceaccount:fumehood:fumehood"]
     for verb, kind, namespace in [("get", "secrets", NAMESPACE), ("create", "pods", "default")]:

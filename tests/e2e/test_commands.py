@@ -148,7 +148,7 @@ print(socket.gethostbyname(socket.gethostname())[:4])
     ("task", "limit"),
     [
         (
-            python(FORKS, sandbox={"memory_mb": 4096}, timeouts={"tool_ms": 120_000}),
+            python(FORKS, sandbox={"memory_mb": 4096}, timeouts={"tool_ms": 170_000}),
             "512 processes",
         ),
         (

@@ -91,7 +91,8 @@ def test_an_image_with_no_python_and_no_glibc_serves_the_shell_and_the_file_tool
 def test_the_lent_python_cannot_be_changed_and_holds_up_no_timeout(world):
     task = shell("touch /.fumehood/python/x /.fumehood/x; sleep 600", timeouts={"tool_ms": 2000})
     result = world[0].result(task)
-    assert (result["status"], result["stderr"].count("touch: ")) == ("timeout", 2)
+    refusal = "Permission denied" if IS_GVISOR else "Read-only file system"
+    assert (result["status"], result["stderr"].count(refusal)) == ("timeout", 2)
 
 
 def test_network_request_needs_nothing_of_the_image(world):

@@ -28,7 +28,12 @@ _SUITE = [
 ]
 _ESSENTIAL = (
     *("there_is_no_network", "root_is_read_only", "reach_the_runner", "its_own_call"),
-    *("calls_share_a_container", "an_overrun", "hits_a_limit", "(out_of_memory and exec)"),
+    *(
+        "calls_share_a_container",
+        "an_overrun",
+        "(hits_a_limit and full)",
+        "(out_of_memory and exec)",
+    ),
     *("mmap", "no_glibc", "secret_is_swapped", "test_cluster", "(looser and limit)"),
 )
 

@@ -7,7 +7,7 @@ import shlex
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from docker import APIClient
@@ -44,32 +44,22 @@ def build(
     say(f"Building the image {name}. This takes about a minute, once.")
     packages, pip_install = [*_PACKAGES, *apt], [*_PIP_INSTALL, *pip] if pip else []
     try:
-        _fetch_python_base(api, say)
-    except (EngineError, APIError) as error:
-        say(f"Using this machine's apt packages, as the Python base cannot be used: {error}")
-        _from_apt_packages(api, name, say, packages, pip_install)
-    else:
         _from_python_base(api, name, say, packages, pip_install)
+    except (EngineError, APIError) as error:
+        say(f"Using this machine's apt packages, as the build on the Python base failed: {error}")
+        _from_apt_packages(api, name, say, packages, pip_install)
     say(f"Built {name}.")
-
-
-def _fetch_python_base(api: APIClient, say: Say) -> None:
-    if not api.networks(names=["bridge"]):
-        raise EngineError("the engine gives a build no network")
-    _follow(api.pull(_BASE, stream=True, decode=True), say)
 
 
 def _from_python_base(
     api: APIClient, name: str, say: Say, packages: list[str], pip_install: list[str]
 ) -> None:
+    if not api.networks(names=["bridge"]):
+        raise EngineError("the engine gives a build no network")
     text = _DOCKERFILE.format(packages=shlex.join(packages))
     text += f"RUN {json.dumps(pip_install)}\n" if pip_install else ""
     file = io.BytesIO(text.encode())
-    _follow(api.build(fileobj=file, tag=name, forcerm=True, decode=True, timeout=600), say)
-
-
-def _follow(steps: Iterable[dict[str, str]], say: Say) -> None:
-    for step in steps:
+    for step in api.build(fileobj=file, tag=name, forcerm=True, decode=True, timeout=600):
         if "error" in step:
             raise EngineError(step["error"])
         if line := ("" if step.get("progress") else step.get("stream", step.get("status", ""))):
@@ -82,7 +72,7 @@ def _from_apt_packages(
     sources = [path for file in _APT_SOURCES if (path := Path("/etc/apt", file)).exists()]
     if not sources or not shutil.which("mmdebstrap"):
         raise EngineError(
-            f"cannot build {name}: it takes either a registry, or Debian or Ubuntu with "
+            f"cannot build {name}: mend the failure above, or on Debian or Ubuntu run "
             "`apt-get install mmdebstrap`. Or name an image of your own: "
             "fumehood config set sandbox.images.default IMAGE"
         )
@@ -95,7 +85,7 @@ def _from_apt_packages(
             "--dpkgopt=path-exclude=/usr/share/doc/*",
             "--dpkgopt=path-exclude=/usr/share/locale/*",
             '--customize-hook=rm -f "$1"/usr/lib/python3*/EXTERNALLY-MANAGED',
-            *([f'--customize-hook=chroot "$1" {shlex.join(pip_install)}'] if pip_install else []),
+            *(_pip_hooks(pip_install) if pip_install else ()),
             # The machine's names, and any credentials in its apt sources, stay out of the image.
             '--customize-hook=cd "$1"/etc && rm -rf apt/sources.list* resolv.conf hostname',
             platform.freedesktop_os_release().get("VERSION_CODENAME", "stable"),
@@ -110,3 +100,12 @@ def _from_apt_packages(
         if process.returncode:
             raise EngineError(f"cannot build {name}: mmdebstrap failed; its messages are above")
         api.import_image(str(archive), name, changes=[f"LABEL {LABEL}=true"])
+
+
+def _pip_hooks(pip_install: list[str]) -> list[str]:
+    """pip has this machine's variables, and for the install alone its trusted certificates."""
+    trust = "PIP_CERT=/trust.pem REQUESTS_CA_BUNDLE=/trust.pem"
+    return [
+        "--customize-hook=upload /etc/ssl/certs/ca-certificates.crt /trust.pem",
+        f'--customize-hook={trust} chroot "$1" {shlex.join(pip_install)} && rm "$1"/trust.pem',
+    ]
