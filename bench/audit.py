@@ -62,12 +62,21 @@ def at_a_million() -> Iterator[str]:
         yield f"| a receipt | {receipt:.1f} ms ({receipt_small:.1f} ms on a new log) | |"
 
 
+def open_log(gateway: Gateway) -> Log:
+    """Of a gateway that is stopped."""
+    sources = KeySources(gateway.data, gateway.root / "config/fumehood")
+    return Log(gateway.data / "audit", signer_in(Vault.open(gateway.data / "secrets.enc", sources)))
+
+
+def own_fields(record: Json) -> Json:
+    common = ("seq", "v", "time", "event", "actor", "salt")
+    return {name: value for name, value in record.items() if name not in common}
+
+
 async def _fill(gateway: Gateway, samples: list[Json]) -> tuple[float, str]:
     """Copies of a real task's four records, with other keys, ids and words. Each is waited for."""
-    sources = KeySources(gateway.data, gateway.root / "config/fumehood")
-    log = Log(gateway.data / "audit", signer_in(Vault.open(gateway.data / "secrets.enc", sources)))
-    chance, common = random.Random(1), ("seq", "v", "time", "event", "actor", "salt")  # noqa: S311
-    kinds = [(r["event"], {n: v for n, v in r.items() if n not in common}) for r in samples]
+    log, chance = open_log(gateway), random.Random(1)  # noqa: S311
+    kinds = [(record["event"], own_fields(record)) for record in samples]
 
     async def writer() -> None:
         while log.size < _RECORDS:

@@ -7,24 +7,25 @@ missing, damaged or of another log, it is built again.
 import json
 import os
 import sqlite3
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby, islice
 from pathlib import Path
 from typing import TypeVar
 
-from . import layout
+from . import layout, tallies
 from .errors import VerificationError
 from .query import Query, label_terms, terms
 from .records import Entry, Record
 from .view import View
 
-_VERSION = 1
+_VERSION = 2
 _BATCH = 2000
 _SCHEMA = f"""
 CREATE TABLE records (seq INTEGER PRIMARY KEY, time TEXT, segment INT, offset INT, length INT);
 CREATE TABLE minutes (minute TEXT PRIMARY KEY, first INT, last INT) WITHOUT ROWID;
 CREATE TABLE labels (task_id TEXT PRIMARY KEY, terms TEXT) WITHOUT ROWID;
 CREATE VIRTUAL TABLE terms USING fts5(text, content='', columnsize=0, detail=none, tokenize=ascii);
+{tallies.SCHEMA}
 PRAGMA user_version = {_VERSION};
 """
 
@@ -62,6 +63,25 @@ class Index:
             return entries
 
         return self._mending(attempt)
+
+    def find_each(self, view: View, queries: Sequence[tuple[Query, int]]) -> list[list[Entry]]:
+        """The oldest records for each query, up to its limit. One proof covers them all."""
+
+        def attempt(sql: sqlite3.Connection) -> list[list[Entry]]:
+            while not self._add_batch(sql, view):
+                pass
+            last = view.checkpoint.size - 1
+            found = [_select(sql, query, 0, last, limit, False) for query, limit in queries]
+            entries = self._read(sorted({place for places in found for place in places}))
+            _check(view, entries)
+            by_seq = {entry.seq: entry for entry in entries}
+            return [[by_seq[place[0]] for place in places] for places in found]
+
+        return self._mending(attempt)
+
+    def tally(self, step: int, buckets: range) -> tallies.Tallies:
+        """Of as much of the log as is indexed."""
+        return self._mending(lambda sql: tallies.read(sql, step, buckets))
 
     def close(self) -> None:
         if self._sql:
@@ -114,6 +134,7 @@ class Index:
         sql.executemany("INSERT INTO terms (rowid, text) VALUES (?, ?)", texts)
         rows = [(place[0], str(record["time"]), *place[1:]) for place, record in batch]
         sql.executemany("INSERT INTO records VALUES (?, ?, ?, ?, ?)", rows)
+        tallies.add(sql, (record for _, record in batch))
         for minute, run in groupby(rows, key=lambda row: row[1][:16]):
             seqs = [row[0] for row in run]
             sql.execute(

@@ -28,6 +28,8 @@ _KINDS = {
     "audit.viewed": (_API_ACTIVITY, 2),
     "backup.created": (_API_ACTIVITY, 2),
     "sign_in.failed": (_AUTHENTICATION, 1),
+    "sign_in.succeeded": (_AUTHENTICATION, 1),
+    "sign_in.ended": (_AUTHENTICATION, 2),
     "key.created": (_ACCOUNT_CHANGE, 1),
     "key.rotated": (_ACCOUNT_CHANGE, 4),
     "key.revoked": (_ACCOUNT_CHANGE, 5),

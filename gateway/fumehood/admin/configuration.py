@@ -1,6 +1,8 @@
 """Settings and policy."""
 
-from collections.abc import Callable
+import asyncio
+from collections.abc import Callable, Mapping
+from hashlib import sha256
 from typing import Any
 
 from pydantic import Field
@@ -12,6 +14,7 @@ from ..errors import GatewayError
 from ..identity import Caller
 from ..parsing import Strict
 from ..policy.authoring import Permit
+from ..policy.source import MAX_POLICY_BYTES
 from ..rules import Snapshot
 from ..rules.files import POLICY
 from ..services import Services
@@ -54,6 +57,13 @@ class ConfigurationAdmin:
         self._on_change()
         return change | {"needs_restart": name.startswith(READ_AT_START)}
 
+    async def set_all(self, caller: Caller, values: Mapping[str, NewValue]) -> list[dict[str, Any]]:
+        """If one of them is not valid, none is set."""
+        caller.require("admin")
+        for name, new in values.items():
+            self._services.settings.edit(name, new.value)
+        return [await self.set(caller, name, new) for name, new in values.items()]
+
     async def allow(self, caller: Caller, permit: Permit) -> dict[str, Any]:
         async with self._ledger.open_to(caller):
             if permit.key:
@@ -75,3 +85,33 @@ class ConfigurationAdmin:
                 policy=after.digest,
             )
         return {"rule": rule}
+
+    def policy(self, caller: Caller) -> bytes:
+        """The file as it is, valid or not."""
+        caller.require("admin", "auditor")
+        with self._datadir.policy.open("rb") as file:
+            return file.read(MAX_POLICY_BYTES + 1)
+
+    async def check_policy(self, caller: Caller, text: bytes) -> Snapshot:
+        caller.require("admin", "auditor")
+        if len(text) > MAX_POLICY_BYTES:
+            raise GatewayError("too_large", f"a policy has at most {MAX_POLICY_BYTES >> 20} MB")
+        now = self._services.rules.current()
+        return await asyncio.to_thread(Snapshot.compile, {**now.files, POLICY: text}, now.disabled)
+
+    async def replace_policy(self, caller: Caller, text: bytes, replaces: str) -> None:
+        """`replaces` is the SHA-256 of the file that was edited, so no one's change is lost."""
+        async with self._ledger.open_to(caller):
+            after = await self.check_policy(caller, text)
+            if after.problems:
+                raise GatewayError("invalid_request", "\n".join(after.problems))
+            if sha256(self.policy(caller)).hexdigest() != replaces:
+                message = "the policy was changed after you began; review your draft again"
+                raise GatewayError("conflict", message)
+            self._services.rules.keep_stored(after)
+            await self._ledger.make(
+                lambda: replace_file(self._datadir.policy, text),
+                "policy.changed",
+                caller.actor,
+                policy=after.digest,
+            )

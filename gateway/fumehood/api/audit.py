@@ -8,6 +8,8 @@ from pydantic_core import to_json
 from ..audit.auditor import Export, Search
 from ..audit.filters import Filters
 from ..audit.policy_review import Hypothetical, Replay
+from ..gateway import Gateway
+from ..identity import Caller
 from . import openapi
 from .replies import attachment, json_reply
 from .requests import caller_of, gateway_of, read_body
@@ -25,7 +27,11 @@ async def search(request: Request, search: Annotated[Search, Query()]) -> Respon
 
 @router.get("/audit/export", response_class=Response)
 async def export(request: Request, export: Annotated[Export, Query()]) -> Response:
-    chunks = await gateway_of(request).auditor.export(caller_of(request), export)
+    return await export_reply(gateway_of(request), caller_of(request), export)
+
+
+async def export_reply(gateway: Gateway, caller: Caller, export: Export) -> Response:
+    chunks = await gateway.auditor.export(caller, export)
     if export.format == "csv":
         return attachment(chunks, "audit.csv", "text/csv")
     return attachment(chunks, f"audit-{export.format}.jsonl", _LINES)
@@ -51,21 +57,21 @@ async def prove_consistency(request: Request, old_size: int) -> Response:
 
 @router.post("/policy/explain", openapi_extra=openapi.takes(Hypothetical))
 async def explain(request: Request) -> Response:
-    """Which rules would decide a call. Nothing runs."""
+    """Which rules would decide a call, or a request. Nothing runs."""
     call = await read_body(request, Hypothetical)
     return json_reply(gateway_of(request).policy_review.explain(caller_of(request), call))
 
 
 @router.post("/policy/replay", openapi_extra=openapi.takes(Replay))
 async def replay(request: Request) -> Response:
-    """The recorded calls that a draft policy would decide otherwise."""
+    """The recorded calls and requests that a draft policy would decide otherwise."""
     draft = await read_body(request, Replay)
     return json_reply(await gateway_of(request).policy_review.replay(caller_of(request), draft))
 
 
 @router.post("/policy/suggest", openapi_extra=openapi.takes(Filters))
 async def suggest(request: Request) -> Response:
-    """Narrow rules that cover the recorded calls of `key`."""
+    """Narrow rules that cover the recorded calls and requests of `key`."""
     filters = await read_body(request, Filters)
     return json_reply(await gateway_of(request).policy_review.suggest(caller_of(request), filters))
 

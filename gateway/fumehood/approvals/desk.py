@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import Field
 
-from fumehood_audit import GATEWAY, Log
+from fumehood_audit import GATEWAY, Actor, Log
 
 from ..clock import timestamp
 from ..errors import GatewayError
@@ -44,6 +44,7 @@ class Approval:
     digest: str
     reason: str
     expires_at: str
+    asker: Actor
     state: Literal["pending", "answering", "approved", "denied", "expired"] = "pending"
     answered_by: str | None = None
     comment: str = ""
@@ -87,7 +88,9 @@ class Desk:
             f"approval_{secrets.token_hex(8)}",
             timestamp(time.time() + seconds),
         )
-        approval = Approval(approval_id, key, task.id, subject, digest, reason, expires_at)
+        approval = Approval(
+            approval_id, key, task.id, subject, digest, reason, expires_at, task.caller.actor
+        )
         self._open[approval.id] = approval
         task.record(
             "approval.requested", approval_id=approval.id, digest=digest, expires_at=expires_at
@@ -110,7 +113,10 @@ class Desk:
 
     def listing(self, caller: Caller) -> list[Json]:
         caller.require("approver")
-        return [each.describe("subject") for each in self._open.values() if each.state == "pending"]
+        return [each.describe("subject", "asker") for each in self.waiting()]
+
+    def waiting(self) -> list[Approval]:
+        return [each for each in self._open.values() if each.state == "pending"]
 
     async def answer(self, caller: Caller, approval_id: str, answer: Answer) -> None:
         caller.require("approver")

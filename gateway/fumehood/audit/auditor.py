@@ -3,13 +3,14 @@
 from base64 import b64encode
 from collections.abc import AsyncIterator, Callable, Sequence
 from functools import partial
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, NonNegativeInt, PositiveInt
 
 from fumehood_audit import Entry, Log, Receipt, Record, View, bundle
 from fumehood_audit.exports import ocsf, spreadsheet
 from fumehood_audit.query import Query
+from fumehood_audit.tallies import Tallies
 
 from ..errors import GatewayError
 from ..identity import Caller
@@ -39,7 +40,7 @@ class Auditor:
         self._log = log
         self._reader = reader
 
-    async def search(self, caller: Caller, search: Search) -> dict[str, object]:
+    async def search(self, caller: Caller, search: Search) -> dict[str, Any]:
         """`next` continues the search: it is the next `before`, or the next `start`."""
         view = self._view(caller)
         end, is_forward = view.checkpoint.size, search.start is not None
@@ -54,6 +55,9 @@ class Auditor:
             following = max(end, search.start or 0) if is_forward else None
         records = [entry.parse() for entry in found]
         return {"records": records, "next": following, "size": view.checkpoint.size}
+
+    async def tally(self, caller: Caller, step: int, buckets: range) -> tuple[Tallies, bool]:
+        return await self._reader.tally(self._view(caller), step, buckets)
 
     async def receipt(self, caller: Caller, seq: int) -> Receipt:
         view = self._view(caller)

@@ -7,37 +7,40 @@ from fumehood_sandbox import normalise
 
 from .times import parse_time
 
-_Text = Annotated[str | None, Field(min_length=1, max_length=4000)]
+Text = Annotated[str | None, Field(min_length=1, max_length=4000)]
 
 
-class Filters(BaseModel):
-    """Which records. One must meet all that is given."""
-
+class Span(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    since: _Text = None
-    until: _Text = None
-    key: _Text = None
-    credential: _Text = None
-    session: _Text = None
-    task: _Text = None
-    event: _Text = None
-    tool: _Text = None
-    decision: Literal["allow", "deny", "approval"] | None = None
-    status: (
-        Literal["ok", "error", "timeout", "out_of_memory", "cancelled", "completed", "failed"]
-        | None
-    ) = None
-    host: _Text = None
-    secret: _Text = None
-    path: _Text = None
-    label: Annotated[list[Annotated[str, Field(pattern="=")]], Field(max_length=32)] = []
-    words: _Text = None
+    since: Text = None
+    until: Text = None
 
     @field_validator("since", "until")
     @classmethod
     def _read_time(cls, text: str | None, info: ValidationInfo) -> str | None:
         return text and parse_time(text[:100], is_end=info.field_name == "until")
+
+
+class Filters(Span):
+    """Which records. One must meet all that is given."""
+
+    key: Text = None
+    credential: Text = None
+    session: Text = None
+    task: Text = None
+    event: Text = None
+    tool: Text = None
+    decision: Literal["allow", "deny", "approval"] | None = None
+    status: (
+        Literal["ok", "error", "timeout", "out_of_memory", "cancelled", "completed", "failed"]
+        | None
+    ) = None
+    host: Text = None
+    secret: Text = None
+    path: Text = None
+    label: Annotated[list[Annotated[str, Field(pattern="=")]], Field(max_length=32)] = []
+    words: Text = None
 
     @field_validator("words")
     @classmethod

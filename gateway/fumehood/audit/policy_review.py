@@ -1,18 +1,18 @@
 """Policy from evidence: explain a decision, replay the log under a draft, or suggest rules."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import Field, PositiveInt
 
 from fumehood_audit import Entry, Record
 
 from ..errors import GatewayError
 from ..identity import Caller
 from ..parsing import Strict
-from ..policy import Policy, Question
+from ..policy import Decision, Policy, Question, RequestQuestion
 from ..policy.source import MAX_POLICY_BYTES
 from ..policy.suggesting import Suggestion
 from ..rules import Snapshot
@@ -25,19 +25,31 @@ from .reader import Reader
 _LISTED_CHANGES = 1000
 
 Json = dict[str, Any]
+_Asked = Question | RequestQuestion
 
 
 class Hypothetical(Strict):
+    """A call of `tool`. With `host`, a request that such a call sends."""
+
     key: str
     tool: str
     arguments: Json = {}
     image: str = "default"
     scope: Literal["call", "task"] = "call"
     env: list[str] = []
+    secrets: list[str] = []
+    host: str | None = None
+    scheme: Literal["http", "https"] = "https"
+    port: Annotated[int, Field(ge=1, le=65535)] | None = None
+    method: str = "GET"
+    path: str = "/"
+    query: str = ""
 
 
 class Replay(Filters):
     policy: Annotated[str, Field(max_length=MAX_POLICY_BYTES)]
+    newest: PositiveInt | None = None
+    """Look at just this many calls, and as many requests."""
 
 
 class PolicyReview:
@@ -53,72 +65,115 @@ class PolicyReview:
             question = self._question(snapshot, call)
         except ValueError as error:
             raise GatewayError("invalid_request", str(error)) from None
-        decision = policy.decide(question)
+        decision = _decide(policy, question, call.secrets)
         by_id = {rule.id: rule for rule in policy.rules.values()}
-        rules = [{"id": n, "line": by_id[n].line, "text": by_id[n].text} for n in decision.rules]
+        names = dict.fromkeys(decision.rules)
+        rules = [{"id": n, "line": by_id[n].line, "text": by_id[n].text} for n in names]
         return {"decision": decision.verdict, "reason": decision.reason, "rules": rules}
 
     async def replay(self, caller: Caller, replay: Replay) -> Json:
-        """The recorded calls that `replay.policy` would decide otherwise."""
+        """The recorded calls and requests that `replay.policy` would decide otherwise."""
         caller.require("auditor")
         now = self._services.rules.current()
         files = {**now.files, POLICY: replay.policy.encode()}
         draft = await self._reader.in_thread(lambda: Snapshot.compile(files, now.disabled))
-        policy, counts = _valid(draft), Counter(changed=0)
+        policy, shifts = _valid(draft), Counter[tuple[str, str]]()
         changes: list[Json] = []
 
-        def compare(record: Record, question: Question) -> None:
-            decision = policy.decide(question)
-            if decision.verdict != record["decision"]:
-                counts["changed"] += 1
+        def compare(record: Record, question: _Asked) -> None:
+            decision = _decide(policy, question, record.get("secrets", ()))
+            was = "approval" if "approved_by" in record else record["decision"]
+            if decision.verdict != was:
+                shifts[was, decision.verdict] += 1
                 if len(changes) < _LISTED_CHANGES:
-                    changes.append(
-                        {"record": record, "decision": decision.verdict, "rules": decision.rules}
-                    )
+                    verdicts = {"was": was, "decision": decision.verdict}
+                    changes.append({"record": record, **verdicts, "rules": decision.rules})
 
-        return await self._each_call(replay, draft, compare) | counts | {"changes": changes}
+        counts = await self._each_decision(replay, draft, compare, replay.newest)
+        changes.sort(key=lambda change: change["record"]["seq"])
+        totals = [{"was": was, "decision": to, "count": n} for (was, to), n in shifts.most_common()]
+        return counts | {"changed": shifts.total(), "shifts": totals, "changes": changes}
 
     async def suggest(self, caller: Caller, filters: Filters) -> Json:
-        """Covers the calls that were allowed, unless `filters` ask for others."""
+        """Covers what was allowed, unless `filters` ask for other decisions."""
         caller.require("auditor")
         snapshot = self._services.rules.current()
         _valid(snapshot)
         suggestion = Suggestion(self._services.keys.get(filters.key or "").name)
         filters = filters.model_copy(update={"decision": filters.decision or "allow"})
-        counts = await self._each_call(filters, snapshot, lambda _, call: suggestion.add(call))
-        return counts | {"policy": suggestion.cedar()}
 
-    async def _each_call(
-        self, filters: Filters, snapshot: Snapshot, visit: Callable[[Record, Question], None]
+        def cover(record: Record, question: _Asked) -> None:
+            if "approved_by" not in record:  # a permit would take the person out of it
+                suggestion.add(question, record.get("secrets", ()))
+
+        return await self._each_decision(filters, snapshot, cover) | {"policy": suggestion.cedar()}
+
+    async def _each_decision(
+        self,
+        filters: Filters,
+        snapshot: Snapshot,
+        visit: Callable[[Record, _Asked], None],
+        newest: int | None = None,
     ) -> Json:
-        """Those that reached the policy. `unknown` counts the ones that cannot be asked again."""
-        counts = {"calls": 0, "unknown": 0}
+        """Those that the policy made. `unknown` counts the ones that cannot be asked again."""
+        counts = {"calls": 0, "requests": 0, "unknown": 0}
 
-        def visit_page(page: list[Entry]) -> None:
-            for record in (record for entry in page if "asked" in (record := entry.parse())):
-                whole = self._reader.evidence(record).whole_fields()
-                fields = {"key": record["actor"]["key"], "tool": record["tool"], **record["asked"]}
-                call = Hypothetical.model_construct(arguments=whole["arguments"], **fields)
+        def visit_page(kind: str, page: list[Entry]) -> None:
+            mark = "asked" if kind == "call" else "policy"
+            for record in (record for entry in page if mark in (record := entry.parse())):
                 try:
-                    if "arguments_truncated" in whole:
-                        raise ValueError("its arguments are past their retention")
-                    question = self._question(snapshot, call)
-                except ValueError:
+                    question = self._question(snapshot, self._recall(record))
+                except (ValueError, GatewayError):
                     counts["unknown"] += 1
                 else:
-                    counts["calls"] += 1
+                    counts[f"{kind}s"] += 1
                     visit(record, question)
 
-        query = filters.model_copy(update={"event": "call.decided"}).query()
-        async for page in self._reader.pages(self._services.log.view(), query):
-            await self._reader.in_thread(partial(visit_page, page))
+        reader, view = self._reader, self._services.log.view()
+        for kind in ("call", "request"):
+            if filters.event in (None, event := f"{kind}.decided"):
+                query = filters.model_copy(update={"event": event}).query()
+                async for page in (
+                    reader.newest_pages(view, query, newest)
+                    if newest
+                    else reader.pages(view, query)
+                ):
+                    await reader.in_thread(partial(visit_page, kind, page))
         return counts
 
-    def _question(self, snapshot: Snapshot, call: Hypothetical) -> Question:
+    def _recall(self, record: Record) -> Hypothetical:
+        fields = {"key": record["actor"]["key"], "tool": record["tool"]}
+        if record["event"] == "request.decided":
+            if "target_sha256" in record:
+                raise ValueError("its record has just the beginning of its URL")
+            fields |= {
+                n: record[n] for n in ("host", "scheme", "port", "method", "query", "secrets")
+            }
+            return Hypothetical.model_construct(path=record["url_path"], **fields)
+        whole = self._reader.evidence(record).whole_fields()
+        if "arguments_truncated" in whole:
+            raise ValueError("its arguments are past their retention")
+        return Hypothetical.model_construct(
+            arguments=whole["arguments"], secrets=[], **fields, **record["asked"]
+        )
+
+    def _question(self, snapshot: Snapshot, call: Hypothetical) -> _Asked:
         if not (tool := snapshot.tools.get(call.tool)):
             raise ValueError(f"there is no tool {call.tool}{nearest(call.tool, snapshot.tools)}")
-        roles, arguments = self._services.keys.get(call.key).roles, tool.parse(call.arguments)
+        roles = self._services.keys.get(call.key).roles
+        if call.host:
+            port = call.port or (443 if call.scheme == "https" else 80)
+            origin = call.scheme, call.host.lower().rstrip("."), port
+            target = call.method.upper(), call.path, call.query
+            return RequestQuestion(call.key, roles, tool.name, *origin, *target, call.secrets)
+        arguments = tool.parse(call.arguments)
         return Question(call.key, roles, tool, arguments, call.image, call.scope, call.env)
+
+
+def _decide(policy: Policy, question: _Asked, secrets: Sequence[str]) -> Decision:
+    if isinstance(question, RequestQuestion):
+        return policy.decide_request(question)
+    return policy.decide_with_secrets(question, secrets)
 
 
 def _valid(snapshot: Snapshot) -> Policy:

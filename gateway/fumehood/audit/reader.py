@@ -2,7 +2,7 @@
 
 import asyncio
 import sqlite3
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from pathlib import Path
@@ -13,6 +13,7 @@ import structlog
 from fumehood_audit import AuditError, Entry, Log, Record, View
 from fumehood_audit.index import Index
 from fumehood_audit.query import Query
+from fumehood_audit.tallies import Tallies
 
 from ..store.database import Database
 from .evidence import Evidence
@@ -37,7 +38,7 @@ class Reader:
 
     def evidence(self, record: Record) -> Evidence:
         """To be used within `in_thread`."""
-        return Evidence(self._database, self._sql, record)
+        return Evidence(self._database, self.store, record)
 
     async def find(
         self, view: View, query: Query, start: int, end: int, limit: int, newest_first: bool = False
@@ -46,6 +47,30 @@ class Reader:
         return await self.in_thread(
             lambda: self._index.find(view, query, start, end, limit, newest_first)
         )
+
+    async def find_each(
+        self, view: View, queries: Sequence[tuple[Query, int]]
+    ) -> list[list[Record]]:
+        def find() -> list[list[Record]]:
+            return [list(map(Entry.parse, found)) for found in self._index.find_each(view, queries)]
+
+        await self._catch_up(view)
+        return await self.in_thread(find)
+
+    async def tally(self, view: View, step: int, buckets: range) -> tuple[Tallies, bool]:
+        """Also whether they cover the whole log. It does not wait for an index to be built."""
+
+        def tally() -> tuple[Tallies, bool]:
+            is_whole = self._index.catch_up(view)
+            return self._index.tally(step, buckets), is_whole
+
+        return await self.in_thread(tally)
+
+    async def newest_pages(self, view: View, query: Query, most: int) -> AsyncIterator[list[Entry]]:
+        end = view.checkpoint.size
+        while most and (page := await self.find(view, query, 0, end, min(most, _PAGE), True)):
+            yield page
+            end, most = page[-1].seq, most - len(page)
 
     async def pages(self, view: View, query: Query, start: int = 0) -> AsyncIterator[list[Entry]]:
         """All that match, oldest first."""
@@ -68,14 +93,15 @@ class Reader:
     async def close(self) -> None:
         def close() -> None:
             self._index.close()
-            if "_sql" in vars(self):
-                self._sql.close()
+            if "store" in vars(self):
+                self.store.close()
 
         await self.in_thread(close)
         self._thread.shutdown()
 
     @cached_property
-    def _sql(self) -> sqlite3.Connection:
+    def store(self) -> sqlite3.Connection:
+        """The store's database, to be read within `in_thread`."""
         return self._database.reader()
 
     async def _catch_up(self, view: View) -> None:

@@ -1,7 +1,7 @@
 """A task's records, with the whole arguments, outputs and file diffs that they name."""
 
 import difflib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from fumehood_audit import Record
@@ -36,14 +36,19 @@ def illustrate(evidence: Evidence) -> Record:
 def _diff(
     evidence: Evidence, path: str, old: Entry | None, new: Entry | None, in_full: bool
 ) -> str:
-    head = f"--- {path} ({_describe(old)})\n+++ {path} ({_describe(new)})\n"
-    texts = [_lines(evidence, entry) if in_full else None for entry in (old, new)]
-    if texts[0] is None or texts[1] is None:
-        return head
-    return head + "".join(_ended(islice(difflib.unified_diff(texts[0], texts[1]), 2, None)))
+    head = f"--- {path} ({describe(old)})\n+++ {path} ({describe(new)})\n"
+    return head + "".join(_ended((in_full and diff_lines(evidence, old, new)) or ()))
 
 
-def _describe(entry: Entry | None) -> str:
+def diff_lines(evidence: Evidence, old: Entry | None, new: Entry | None) -> list[str] | None:
+    """The hunks of a unified diff. None if either side is too large, or is not text."""
+    before, after = _lines(evidence, old), _lines(evidence, new)
+    if before is None or after is None:
+        return None
+    return list(islice(difflib.unified_diff(before, after), 2, None))
+
+
+def describe(entry: Entry | None) -> str:
     if entry is None:
         return "absent"
     if entry.kind == "link":
@@ -64,7 +69,7 @@ def _lines(evidence: Evidence, entry: Entry | None) -> list[str] | None:
     return [line.decode(errors="backslashreplace") for line in lines]
 
 
-def _ended(lines: Iterator[str]) -> Iterator[str]:
+def _ended(lines: Iterable[str]) -> Iterator[str]:
     return (
         line if line.endswith("\n") else f"{line}\n\\ No newline at the end\n" for line in lines
     )

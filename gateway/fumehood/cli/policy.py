@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 from typing import Annotated, Any
+from urllib.parse import unquote, urlsplit
 
 import typer
 
@@ -88,14 +89,22 @@ def explain(
     env: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="A variable that is set")
     ] = None,
+    secret: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="A secret that is used")
+    ] = None,
+    url: Annotated[
+        str | None, typer.Option("--url", metavar="URL", help="Ask about this request instead")
+    ] = None,
+    method: Annotated[str, typer.Option(metavar="WORD", help="Of the request")] = "GET",
     wants_json: JsonOption = False,
     data_dir: DataDirOption = None,
 ) -> None:
-    """Say which rules would decide a call. Exits 0 if it would be allowed."""
+    """Say which rules would decide a call or a request. Exits 0 if it would be allowed."""
     try:
         call = {"key": key, "tool": tool, "arguments": json.loads(arguments), "env": env or []}
     except ValueError as error:
         raise typer.BadParameter(f"it is not JSON: {error}", param_hint="--arguments") from None
+    call |= {"secrets": secret or [], "method": method, **(_locate(url) if url else {})}
     answer = request(data_dir, "POST", "policy", "explain", image=image, scope=scope, **call)
     if wants_json:
         show.as_json(answer)
@@ -106,6 +115,17 @@ def explain(
     raise typer.Exit(0 if answer["decision"] == "allow" else exits.DENIED)
 
 
+def _locate(text: str) -> dict[str, Any]:
+    try:
+        url = urlsplit(text)
+        if not url.hostname:
+            raise ValueError("give a URL such as https://example.com/path")
+        origin = {"scheme": url.scheme, "host": url.hostname, "port": url.port}
+    except ValueError as error:
+        raise typer.BadParameter(str(error), param_hint="--url") from None
+    return origin | {"path": unquote(url.path) or "/", "query": url.query}
+
+
 @app.command()
 @with_filters
 def replay(
@@ -114,7 +134,7 @@ def replay(
     wants_json: JsonOption = False,
     data_dir: DataDirOption = None,
 ) -> None:
-    """List the recorded calls that a draft policy would decide otherwise."""
+    """List the recorded calls and requests that a draft policy would decide otherwise."""
     try:
         policy = file.read_text("utf-8-sig")
     except UnicodeDecodeError:
@@ -126,7 +146,7 @@ def replay(
     rows = [
         records.row(change["record"])
         | {
-            "was": change["record"]["decision"],
+            "was": change["was"],
             "would_be": change["decision"],
             "rules": change["rules"],
         }
@@ -134,14 +154,15 @@ def replay(
     ]
     if rows:
         show.table(rows, ("seq", "time", "key", "was", "would_be", "rules", "detail"), False)
-    print(f"{answer['changed']} of {answer['calls']} recorded calls would change.")
+    total = answer["calls"] + answer["requests"]
+    print(f"{answer['changed']} of {total} recorded calls and requests would change.")
     _mention_unknown(answer)
 
 
 @app.command()
 @with_filters
 def suggest(filters: Filters, data_dir: DataDirOption = None) -> None:
-    """Draft narrow rules that cover the allowed calls of --key. Nothing is changed."""
+    """Draft narrow rules that cover the allowed work of --key. Nothing is changed."""
     if "key" not in filters:
         raise typer.BadParameter("name the key whose work is to be covered", param_hint="--key")
     answer = request(data_dir, "POST", "policy", "suggest", **filters)

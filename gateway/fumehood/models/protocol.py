@@ -64,6 +64,10 @@ class ProviderConfig:
     data_directory: Path
     api_key: str | None = field(repr=False)
 
+    def without_key(self, message: str) -> str:
+        """A server may quote the key that it refuses."""
+        return message.replace(self.api_key, "[the key]") if self.api_key else message
+
 
 class Provider(Protocol):
     def __init__(self, config: ProviderConfig) -> None: ...

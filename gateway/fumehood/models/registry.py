@@ -2,6 +2,9 @@
 
 import asyncio
 import os
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+from functools import cache
 from importlib.metadata import entry_points
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -10,7 +13,7 @@ from fumehood_secrets import Secret, Vault
 
 from ..errors import GatewayError
 from ..settings import ModelSettings, SettingsFile
-from .protocol import ModelError, Provider, ProviderConfig
+from .protocol import Delta, ModelError, Provider, ProviderConfig, Request
 
 _GROUP = "fumehood.providers"
 _HOW_TO_SET = """\
@@ -29,6 +32,11 @@ class Models:
         self._vault = vault
         self._data_directory = data_directory
         self._made: tuple[ProviderConfig, Provider] | None = None
+        self._under_way: set[object] = set()
+
+    @property
+    def in_flight(self) -> int:
+        return len(self._under_way)
 
     def require(self) -> ProviderConfig:
         model = self._settings.current.model
@@ -39,7 +47,8 @@ class Models:
     async def current(self) -> tuple[ProviderConfig, Provider]:
         config = self.require()
         if not self._made or self._made[0] != config:
-            self._made = config, await asyncio.to_thread(_make, config)  # imports take seconds
+            provider = await asyncio.to_thread(_make, config)  # imports take seconds
+            self._made = config, _Counted(provider, self._under_way)
         return self._made
 
     def _api_key(self, model: ModelSettings) -> str | None:
@@ -60,12 +69,30 @@ class Models:
         return secret.value
 
 
+class _Counted:
+    def __init__(self, provider: Provider, under_way: set[object]) -> None:
+        self._provider = provider
+        self._under_way = under_way
+
+    async def stream(self, request: Request) -> AsyncGenerator[Delta, None]:
+        self._under_way.add(mark := object())
+        try:
+            async with aclosing(self._provider.stream(request)) as deltas:
+                async for delta in deltas:
+                    yield delta
+        finally:
+            self._under_way.remove(mark)
+
+
+@cache
+def provider_names() -> list[str]:
+    return sorted(entry_points(group=_GROUP).names)
+
+
 def _make(config: ProviderConfig) -> Provider:
     name, providers = str(config.model.provider), entry_points(group=_GROUP)
     if name not in providers.names:
-        raise _unusable(
-            f"model.provider is {name}; choose from {', '.join(sorted(providers.names))}"
-        )
+        raise _unusable(f"model.provider is {name}; choose from {', '.join(provider_names())}")
     try:
         provider: Provider = providers[name].load()(config)
     except ImportError as error:

@@ -1,4 +1,4 @@
-from .policy import Decision, Policy, Question
+from .policy import Decision, Policy, Question, RequestQuestion
 from .source import PolicyError
 
-__all__ = ["Decision", "Policy", "PolicyError", "Question"]
+__all__ = ["Decision", "Policy", "PolicyError", "Question", "RequestQuestion"]

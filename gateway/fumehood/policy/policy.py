@@ -1,7 +1,7 @@
 """The operator's policy: Cedar rules, loaded whole or not at all."""
 
 import json
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -27,6 +27,22 @@ class Question:
     image: str
     scope: Literal["call", "task"]
     env: Collection[str] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class RequestQuestion:
+    """May this key send this request through the proxy?"""
+
+    key: str
+    roles: Collection[str]
+    tool: str
+    scheme: str
+    host: str
+    port: int
+    method: str
+    path: str
+    query: str
+    secrets: Sequence[str]
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,6 +83,22 @@ class Policy:
         context = schema.context(question.tool, question.arguments, question.scope, question.env)
         resource = "Image", question.image
         return self.ask(question.key, question.roles, question.tool.name, resource, context)
+
+    def decide_with_secrets(self, question: Question, secrets: Iterable[str]) -> Decision:
+        """The call, and its use of each secret. Any denial denies; any approval is asked for."""
+        decision, context = self.decide(question), {"tool": question.tool.name}
+        for name in secrets if decision.verdict != "deny" else ():
+            use = self.ask(question.key, question.roles, "use_secret", ("Secret", name), context)
+            if use.verdict == "deny":
+                return replace(use, reason=f"the secret {name}: {use.reason}")
+            rules = decision.rules + use.rules
+            decision = replace(use if use.verdict == "approval" else decision, rules=rules)
+        return decision
+
+    def decide_request(self, question: RequestQuestion) -> Decision:
+        names = ("scheme", "port", "method", "path", "query", "secrets", "tool")
+        context = {name: getattr(question, name) for name in names}
+        return self.ask(question.key, question.roles, "connect", ("Host", question.host), context)
 
     def ask(
         self,

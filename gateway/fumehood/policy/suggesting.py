@@ -1,4 +1,4 @@
-"""Drafts the narrowest rules that cover a key's recorded calls."""
+"""Drafts the narrowest rules that cover a key's recorded calls and requests."""
 
 import json
 from collections import defaultdict
@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from . import schema
-from .authoring import quote
-from .policy import Question
+from .authoring import Permit, quote
+from .policy import Question, RequestQuestion
 
 _MOST_VALUES = 20
 _LONGEST_VALUE = 300
@@ -33,8 +33,15 @@ class Suggestion:
     def __init__(self, key: str) -> None:
         self._key = key
         self._seen: dict[tuple[str, str], _Seen] = defaultdict(_Seen)
+        self._permits: dict[Permit, None] = {}
 
-    def add(self, question: Question) -> None:
+    def add(self, question: Question | RequestQuestion, secrets: Iterable[str] = ()) -> None:
+        if isinstance(question, RequestQuestion):
+            host, method, tool = question.host, question.method, question.tool
+            self._permits[Permit(key=self._key, host=host, method=method, tool=tool)] = None
+            return
+        for name in secrets:
+            self._permits[Permit(key=self._key, secret=name, tool=question.tool.name)] = None
         seen, facts = self._seen[question.tool.name, question.image], dict(_facts(question))
         if not seen.calls:
             seen.values = {name: set() for name in facts}
@@ -48,7 +55,12 @@ class Suggestion:
         seen.env.update(question.env)
 
     def cedar(self) -> str:
-        return "\n".join(self._rule(*group, seen) for group, seen in sorted(self._seen.items()))
+        rules = [self._rule(*group, seen) for group, seen in sorted(self._seen.items())]
+        taken: set[str] = set()
+        for permit in self._permits:
+            rules.append(permit.cedar(taken))
+            taken.add(rules[-1].split('"')[1])
+        return "\n".join(rules)
 
     def _rule(self, tool: str, image: str, seen: _Seen) -> str:
         env = (

@@ -1,5 +1,7 @@
 """The snapshot in force. The files are looked at before each use, so no decision is stale."""
 
+import asyncio
+import json
 import time
 
 import structlog
@@ -7,6 +9,7 @@ import structlog
 from fumehood_audit import GATEWAY, Log
 
 from ..datadir import DataDir
+from ..errors import GatewayError
 from ..policy import PolicyError
 from ..settings import SettingsFile
 from ..store.contents import Contents
@@ -29,6 +32,7 @@ class Rules:
         self._contents = contents
         self._snapshot = Snapshot()
         self._stamps: Stamps | None = None
+        self._recalled = Snapshot()
 
     def current(self) -> Snapshot:
         """A new snapshot is appended to the log here, so ahead of any decision that it makes."""
@@ -47,6 +51,19 @@ class Rules:
             if error.problems != snapshot.problems:
                 self._adopt(Snapshot(problems=error.problems))
         return self._snapshot
+
+    async def recall(self, digest: str) -> Snapshot | None:
+        """The snapshot that a record names, while its files are stored and unchanged."""
+        if digest == self._snapshot.digest:
+            return self._snapshot
+        if digest != self._recalled.digest:
+            try:
+                listing = json.loads(self._contents.get(digest))
+                files = {name: self._contents.get(d) for name, d in listing["files"].items()}
+            except (GatewayError, ValueError):
+                return None
+            self._recalled = await asyncio.to_thread(Snapshot.compile, files, listing["disabled"])
+        return self._recalled if digest == self._recalled.digest else None
 
     def keep_stored(self, snapshot: Snapshot | None = None) -> None:
         """The files of a snapshot are stored for the retention, counted from its last use."""

@@ -9,6 +9,7 @@ from hashlib import sha256
 from ..policy import Policy, PolicyError
 from ..policy.schema import GROUPS
 from ..tools import BUILT_IN_TOOLS, Tool, plugins
+from ..tools.plugins import Plugin
 from .files import POLICY
 
 _RESERVED = {*GROUPS, "connect", "use_secret"}
@@ -25,6 +26,8 @@ class Snapshot:
     problems: Sequence[str] = ()
     listing: bytes = b""
     """The digest of each file, and the plugins that are switched off."""
+    plugins: Mapping[str, Plugin] = field(default_factory=dict)
+    """By folder, switched on or not."""
 
     @property
     def digest(self) -> str:
@@ -35,14 +38,14 @@ class Snapshot:
         digests = {name: sha256(data).hexdigest() for name, data in files.items()}
         listing = json.dumps({"files": digests, "disabled": sorted(disabled)}).encode()
         try:
-            tools, switched_off = _load_tools(files)
+            tools, loaded = _load_tools(files)
             # Rules may go on naming a tool that is switched off.
             policy = Policy(POLICY, _decode(files[POLICY]), tools.values())
         except PolicyError as error:
             return cls(files, disabled, problems=error.problems, listing=listing)
-        switched_off.update(disabled)
+        switched_off = {*disabled, *(n for n, plugin in loaded.items() if not plugin.is_enabled)}
         callable_tools = {n: tool for n, tool in tools.items() if tool.plugin not in switched_off}
-        return cls(files, disabled, policy, callable_tools, listing=listing)
+        return cls(files, disabled, policy, callable_tools, listing=listing, plugins=loaded)
 
 
 def _decode(policy: bytes) -> str:
@@ -53,27 +56,25 @@ def _decode(policy: bytes) -> str:
         raise PolicyError([f"{POLICY}:{line}: this is not UTF-8; save it as UTF-8"]) from None
 
 
-def _load_tools(files: Mapping[str, bytes]) -> tuple[dict[str, Tool], set[str]]:
+def _load_tools(files: Mapping[str, bytes]) -> tuple[dict[str, Tool], dict[str, Plugin]]:
     folders: dict[str, dict[str, bytes]] = defaultdict(dict)
     for path in sorted(files.keys() - {POLICY}):
         _, folder, name = path.split("/", 2)
         folders[folder][name] = files[path]
     tools = {tool.name: tool for tool in BUILT_IN_TOOLS}
-    switched_off, problems = set(), []
+    loaded, problems = {}, []
     for folder, plugin_files in folders.items():
         if plugins.MANIFEST not in plugin_files:
             continue  # it may be on its way in, and offers no tool until then
         try:
-            loaded, is_enabled = plugins.load(folder, plugin_files)
-            for index, tool in enumerate(loaded):
+            loaded[folder] = plugins.load(folder, plugin_files)
+            for index, tool in enumerate(loaded[folder].tools):
                 if tool.name in _RESERVED or tools.setdefault(tool.name, tool) is not tool:
                     other = tools[tool.name].plugin if tool.name in tools else None
                     holder = f"the plugin {other}" if other else "fumehood itself"
                     raise plugins.PluginError(f"tools.{index}.name: {holder} has a {tool.name}")
         except plugins.PluginError as error:
             problems.append(f"plugins/{folder}/{plugins.MANIFEST}: {error}")
-        else:
-            switched_off |= set() if is_enabled else {folder}
     if problems:
         raise PolicyError(problems)
-    return tools, switched_off
+    return tools, loaded

@@ -1,6 +1,7 @@
 """The tables of tasks and their events."""
 
 import json
+import sqlite3
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -29,7 +30,9 @@ class TaskRow:
 
 
 class TaskTable:
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, reader: sqlite3.Connection | None = None) -> None:
+        """Another thread can read too, if it brings a connection of its own."""
+        self._reader = reader or database.sql
         self._database = database
 
     def add(self, row: TaskRow) -> None:
@@ -83,16 +86,26 @@ class TaskTable:
     def unsettled(self) -> list[TaskRow]:
         return list(self._select("open_seq IS NOT NULL"))
 
-    def newest(self, limit: int, before: str | None, **equal: str | None) -> list[TaskRow]:
+    def newest(
+        self,
+        limit: int,
+        before: str | None,
+        created: tuple[str | None, str | None] = (None, None),
+        /,
+        **equal: str | None,
+    ) -> list[TaskRow]:
         """`equal` names columns, and comes from our code; the values are the caller's."""
         wanted = {f"{column} = ?": value for column, value in equal.items() if value is not None}
+        for test, time in zip(("created >= ?", "created < ?"), created, strict=True):
+            if time:
+                wanted[test] = f"{time[:23]}Z"  # as the column has it, to the millisecond
         if before:
             wanted["rowid < (SELECT rowid FROM tasks WHERE id = ?)"] = before
         where = f"{' AND '.join(wanted) or 1} ORDER BY rowid DESC LIMIT ?"
         return list(self._select(where, *wanted.values(), limit))
 
     def events(self, task_id: str) -> Iterator[Event]:
-        sql = self._database.sql
+        sql = self._reader
         runs = "SELECT rowid FROM events WHERE task_id = ? ORDER BY rowid"
         for run in sql.execute(runs, [task_id]).fetchall():
             for (data,) in sql.execute("SELECT data FROM events WHERE rowid = ?", run).fetchall():
@@ -104,6 +117,7 @@ class TaskTable:
 
     def _select(self, where: str, *values: Any) -> Iterator[TaskRow]:
         query = f"SELECT * FROM tasks WHERE {where}"  # noqa: S608
-        for row in self._database.sql.execute(query, values).fetchall():
+        for found in self._reader.execute(query, values).fetchall():
+            row = dict(zip(TaskRow.__slots__, found, strict=True))
             lists = {column: json.loads(row[column]) for column in ("labels", "artifacts")}
-            yield TaskRow(**dict(row) | lists)
+            yield TaskRow(**row | lists)

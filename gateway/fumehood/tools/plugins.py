@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, ValidationError
@@ -10,6 +11,7 @@ from fumehood_sandbox import Work
 
 from ..egress.hosts import Hosts
 from ..parsing import Strict, explain, parse_json
+from .panels import Panel, PanelEntry
 from .tool import Arguments, Tool
 
 MANIFEST = "plugin.json"
@@ -55,10 +57,20 @@ class _Manifest(Strict):
     manifest_version: Literal[1] = 1
     enabled: bool = True
     tools: list[_ToolEntry]
+    panel: PanelEntry | None = None
 
 
-def load(folder: str, files: Mapping[str, bytes]) -> tuple[list[Tool], bool]:
-    """The tools of the plugin with these files, and whether its manifest has it switched on."""
+@dataclass(frozen=True)
+class Plugin:
+    version: str
+    description: str
+    is_enabled: bool
+    """By its manifest. The settings can switch it off too."""
+    tools: list[Tool]
+    panel: Panel | None
+
+
+def load(folder: str, files: Mapping[str, bytes]) -> Plugin:
     try:
         manifest = _Manifest.model_validate(parse_json(files[MANIFEST]))
     except ValidationError as error:
@@ -71,7 +83,11 @@ def load(folder: str, files: Mapping[str, bytes]) -> tuple[list[Tool], bool]:
             tools.append(_tool(folder, entry, files))
         except PluginError as error:
             raise PluginError(f"tools.{index}.{error}") from None
-    return tools, manifest.enabled
+    try:
+        panel = Panel.of(manifest.panel, files) if manifest.panel else None
+    except ValueError as error:
+        raise PluginError(f"panel: {error}") from None
+    return Plugin(manifest.version, manifest.description, manifest.enabled, tools, panel)
 
 
 def _tool(folder: str, entry: _ToolEntry, files: Mapping[str, bytes]) -> Tool:
