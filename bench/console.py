@@ -37,7 +37,6 @@ def pages_at_a_million(tasks: int = _TASKS) -> Iterator[str]:
         gateway.stop()
         size = uvloop.run(fill(gateway, real, tasks))
         gateway.start()
-        gateway.owner.request("GET", "/v1/audit")  # builds the index
         pages = {
             "overview, an hour": "",
             "overview, 30 days": "?span=30d",
@@ -64,7 +63,7 @@ def pages_at_a_million(tasks: int = _TASKS) -> Iterator[str]:
             def get(path: str) -> str:
                 return browser.get(f"/console{path}").raise_for_status().text
 
-            while "The log is intact" not in get("/audit"):
+            while "being indexed" in (overview := get("")) or "log is intact" not in overview:
                 time.sleep(1)
             yield f"| {size:,} records, {tasks:,} tasks | median | slowest of 11 |\n|---|--:|--:|"
             for name, path in pages.items():

@@ -16,7 +16,7 @@ HASH_PATTERN = r"[A-Za-z0-9+/]{42}[AEIMQUYcgkosw048]="
 NUMBER_PATTERN = r"(?:0|[1-9][0-9]{0,18})"
 
 _ED25519 = b"\x01"
-_VERIFIER_KEY = re.compile(r"([^\s+]+)\+[0-9a-f]{8}\+([A-Za-z0-9+/]{44})")
+_VERIFIER_KEY = re.compile(r"([!-*,-~]+)\+[0-9a-f]{8}\+([A-Za-z0-9+/]{44})")
 _NOTE = re.compile(
     rf"(?P<text>(?P<origin>\S+)\n(?P<size>{NUMBER_PATTERN})\n(?P<root>{HASH_PATTERN})\n)"
     r"\n(?P<signatures>(?:— [^\s+]+ [A-Za-z0-9+/=]+\n){1,64})"

@@ -62,27 +62,32 @@ def visitor(scene, new_key):
 
 
 @pytest.fixture(scope="module")  # no wider: while it is open, this thread's event loop is taken
-def browser(needs):
+def tab(needs, scene):
     from playwright.sync_api import expect, sync_playwright
 
     needs(program := next(filter(None, map(shutil.which, BROWSERS)), None), "Chromium")
-    expect.set_options(timeout=60_000)
+    expect.set_options(timeout=20_000)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=QUIET)
-
-
-@pytest.fixture
-def page(browser, scene):
-    """Signed in by the owner's link. A complaint of the browser's fails the test, unless the test
-    takes it out of `page.complaints`."""
-    with browser.new_context(base_url=f"{scene.gateway.url}/console/") as context:
-        context.set_default_timeout(60_000)
-        page = context.new_page()
+        browser = playwright.chromium.launch(executable_path=program, args=QUIET)
+        page = browser.new_page(base_url=f"{scene.gateway.url}/console/")
+        page.set_default_timeout(20_000)
         page.complaints = complaints = []
         page.on("console", lambda m: m.type in ("error", "warning") and complaints.append(m.text))
         page.on("pageerror", lambda error: complaints.append(str(error)))
         page.on("dialog", lambda dialog: dialog.accept())
-        page.goto(scene.gateway.owner.request("POST", "/v1/console/links")["url"])
-        page.wait_for_url("**/console")
         yield page
-    assert not complaints
+
+
+@pytest.fixture
+def page(tab, scene):
+    """Signed in by the owner's link. A complaint of the browser's fails the test, unless the test
+    takes it out of `page.complaints`."""
+    tab.complaints.clear()
+    tab.context.clear_cookies()
+    tab.set_viewport_size({"width": 1440, "height": 800})
+    tab.emulate_media(color_scheme="light")
+    tab.goto(scene.gateway.owner.request("POST", "/v1/console/links")["url"], wait_until="commit")
+    tab.wait_for_url("**/console")
+    yield tab
+    tab.goto("about:blank")
+    assert not tab.complaints

@@ -63,7 +63,7 @@ def test_a_token_signs_in_to_a_shared_address_until_it_is_revoked(page, scene, n
     press(page, "Sign in")
     expect(page.get_by_label("Key", exact=True)).to_have_value("ci")
     scene.gateway.owner.request("DELETE", f"/v1/keys/{key['name']}")
-    expect(page.get_by_role("heading")).to_have_text("Sign in to fumehood")
+    page.wait_for_url(re.compile("/sign-in"))
     assert "401" in page.complaints.pop()
 
 
@@ -133,7 +133,7 @@ def test_untrusted_text_shows_as_text_everywhere(page, scene, session):
     spoken = gateway.run({"input": HOSTILE, "labels": {HOSTILE: HOSTILE}, "session_id": session})
     write = ("file_write", {"path": name, "content": HOSTILE})
     wrote = gateway.run(calls(write, ("file_read", {"path": name})))["task_id"]
-    gateway.run(calls((HOSTILE, {})), 403)
+    gateway.run(calls((HOSTILE, {})) | {"tools": []}, 403)
     task, approval = ask_for_approval(gateway, HOSTILE)
     seq = gateway.records("call.decided", task_id=wrote)[0]["seq"]
     for path in (

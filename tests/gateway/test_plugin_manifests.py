@@ -57,5 +57,13 @@ def test_a_reference_in_a_schema_is_never_fetched(model):
         load(TOOL | {"parameters": schema}).tools["t"].parse({"a": 1})
 
 
+def test_a_panel_needs_its_page_and_holds_just_its_folder():
+    manifest = json.dumps({"name": "q", "version": "1", "tools": [], "panel": {"title": "Q"}})
+    files = {"plugins/q/plugin.json": manifest.encode(), "plugins/q/plugin.py": b""}
+    assert "panel: there is no panel/index.html" in load(**files).problems[0]
+    panel = load(**files, **{"plugins/q/panel/index.html": b"<p>"}).plugins["q"].panel
+    assert (panel.files, panel.roles) == ({"index.html": b"<p>"}, {"auditor"})
+
+
 def test_the_digest_covers_plugin_code():
     assert load(TOOL).digest != load(TOOL, **{"plugins/p/helper.py": b""}).digest

@@ -157,3 +157,18 @@ def test_a_written_rule_keeps_any_text_as_text(program):
     assert ask(permit.cedar(set()), "run_command", argv=[program]).verdict == "allow"
     assert ask(permit.cedar(set()), "run_command", argv=[program + "x"]).verdict == "deny"
     assert shlex.split(permit.command())[-1] == program
+
+
+def test_a_rule_at_the_limit_of_operators_loads_and_a_longer_one_is_told_the_limit():
+    def problems(count):
+        text = f"permit (principal, action, resource) when {{ {'true || ' * count}true }};"
+        return Snapshot.compile({"policy.cedar": text.encode()}).problems
+
+    assert not problems(400)
+    assert "400 operators" in problems(401)[0]
+
+
+def test_a_rule_that_was_appended_in_utf_16_is_named_as_such():
+    text = b"// first\n" + "forbid (principal, action, resource);\r\n".encode("utf-16-le")
+    (problem,) = Snapshot.compile({"policy.cedar": text}).problems
+    assert problem.startswith("policy.cedar:2: this is not UTF-8")

@@ -78,6 +78,16 @@ async def test_old_content_goes_unless_a_workspace_that_stays_holds_it(database)
     assert (used(database), list(database.files.iterdir())) == (0, [])
 
 
+async def test_a_file_that_a_crash_left_without_a_row_goes_when_it_is_old(database):
+    async def chunks():
+        yield LARGE
+
+    await Contents(database, "a.b").write(chunks())  # and never flushed
+    for cutoff, left in ((-100, 1), (100, 0)):
+        await collect_garbage(database, time.time() + cutoff)
+        assert len(list(database.files.iterdir())) == left
+
+
 def test_a_store_from_a_later_release_is_left_alone(database, tmp_path):
     database.sql.execute("PRAGMA user_version = 99")
     with pytest.raises(StartError, match="upgrade"):

@@ -14,12 +14,14 @@ from ..errors import GatewayError
 from ..identity import Caller
 from ..parsing import Strict
 from ..policy.authoring import Permit
+from ..policy.schema import GROUPS
 from ..policy.source import MAX_POLICY_BYTES
 from ..rules import Snapshot
 from ..rules.files import POLICY
 from ..services import Services
 from ..settings.file import lookup
 from ..settings.model import READ_AT_START
+from ..text import clip, nearest
 from .ledger import Ledger
 
 
@@ -71,6 +73,10 @@ class ConfigurationAdmin:
             before = self._services.rules.current()
             if not before.policy:
                 raise GatewayError("conflict", f"mend this first: {before.problems[0]}")
+            tools = [*before.tools, *(t.name for p in before.plugins.values() for t in p.tools)]
+            if permit.tool and permit.tool not in (*tools, *GROUPS):
+                message = f"there is no tool {clip(permit.tool, 64)}{nearest(permit.tool, tools)}"
+                raise GatewayError("invalid_request", message)
             rule = permit.cedar({rule.id for rule in before.policy.rules.values()})
             text = before.files[POLICY] + f"\n{rule}".encode()
             after = Snapshot.compile({**before.files, POLICY: text}, before.disabled)

@@ -119,8 +119,7 @@ class PolicyReview:
         counts = {"calls": 0, "requests": 0, "unknown": 0}
 
         def visit_page(kind: str, page: list[Entry]) -> None:
-            mark = "asked" if kind == "call" else "policy"
-            for record in (record for entry in page if mark in (record := entry.parse())):
+            for record in filter(_reached_the_policy, map(Entry.parse, page)):
                 try:
                     question = self._question(snapshot, self._recall(record))
                 except (ValueError, GatewayError):
@@ -151,8 +150,8 @@ class PolicyReview:
             }
             return Hypothetical.model_construct(path=record["url_path"], **fields)
         whole = self._reader.evidence(record).whole_fields()
-        if "arguments_truncated" in whole:
-            raise ValueError("its arguments are past their retention")
+        if "arguments_truncated" in whole or "asked" not in record:
+            raise ValueError("not all that the policy was asked is still known")
         return Hypothetical.model_construct(
             arguments=whole["arguments"], secrets=[], **fields, **record["asked"]
         )
@@ -168,6 +167,13 @@ class PolicyReview:
             return RequestQuestion(call.key, roles, tool.name, *origin, *target, call.secrets)
         arguments = tool.parse(call.arguments)
         return Question(call.key, roles, tool, arguments, call.image, call.scope, call.env)
+
+
+def _reached_the_policy(record: Record) -> bool:
+    """A call that a person answered was decided twice, and the first time counts."""
+    if record["event"] == "request.decided":
+        return "policy" in record
+    return "asked" in record or ("secrets" in record and "approval_id" not in record)
 
 
 def _decide(policy: Policy, question: _Asked, secrets: Sequence[str]) -> Decision:

@@ -172,4 +172,4 @@ def suggest(filters: Filters, data_dir: DataDirOption = None) -> None:
 
 def _mention_unknown(answer: dict[str, Any]) -> None:
     if answer["unknown"]:
-        show.say(f"{answer['unknown']} more were left out: their tool or their arguments are gone.")
+        show.say(f"{answer['unknown']} more cannot be asked again, and were left out.")

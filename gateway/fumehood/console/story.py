@@ -47,6 +47,8 @@ class Story:
         self.started = started
         self.finished = next(iter(records["task.finished"]), None)
         self.status: str = self.finished["status"] if self.finished else "running"
+        # Its last events follow its last record.
+        self.is_live = not self.finished or bool(outline.row and not outline.row.finished)
         self.began = seconds_of(started["time"])
         ended = seconds_of(self.finished["time"] if self.finished else None)
         self.seconds = max(ended - self.began, 1e-6)

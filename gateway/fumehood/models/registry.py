@@ -40,8 +40,10 @@ class Models:
 
     def require(self) -> ProviderConfig:
         model = self._settings.current.model
-        if not model.provider or not model.name:
+        if not model.provider:
             raise GatewayError("no_model", _HOW_TO_SET)
+        if not model.name:
+            raise _unusable("model.name is not set: fumehood config set model.name MODEL")
         return ProviderConfig(model, self._data_directory, self._api_key(model))
 
     async def current(self) -> tuple[ProviderConfig, Provider]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 MAX_POLICY_BYTES = 4 << 20
 # Cedar's parser recurses, and overflowing its stack would end the process.
 _MAX_DEPTH = 64
-_MAX_OPERATORS = 1000
+_MAX_OPERATORS = 400
 
 _TOKEN = re.compile(r'//[^\n\r]*|"(?:[^"\\]|\\.)*+"|\w+|&&|\|\||\S', re.DOTALL)
 _OPERATORS = {"&&", "||", ".", "[", "+", "-", "*", "if"}

@@ -54,15 +54,15 @@ class Rules:
 
     async def recall(self, digest: str) -> Snapshot | None:
         """The snapshot that a record names, while its files are stored and unchanged."""
-        if digest == self._snapshot.digest:
-            return self._snapshot
-        if digest != self._recalled.digest:
-            try:
-                listing = json.loads(self._contents.get(digest))
-                files = {name: self._contents.get(d) for name, d in listing["files"].items()}
-            except (GatewayError, ValueError):
-                return None
-            self._recalled = await asyncio.to_thread(Snapshot.compile, files, listing["disabled"])
+        for known in (self._snapshot, self._recalled):
+            if known.digest == digest:
+                return known
+        try:
+            listing = json.loads(self._contents.get(digest))
+            files = {name: self._contents.get(d) for name, d in listing["files"].items()}
+        except (GatewayError, ValueError):
+            return None
+        self._recalled = await asyncio.to_thread(Snapshot.compile, files, listing["disabled"])
         return self._recalled if digest == self._recalled.digest else None
 
     def keep_stored(self, snapshot: Snapshot | None = None) -> None:

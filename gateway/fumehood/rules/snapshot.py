@@ -8,6 +8,7 @@ from hashlib import sha256
 
 from ..policy import Policy, PolicyError
 from ..policy.schema import GROUPS
+from ..text import SAVE_AS_UTF8
 from ..tools import BUILT_IN_TOOLS, Tool, plugins
 from ..tools.plugins import Plugin
 from .files import POLICY
@@ -50,10 +51,11 @@ class Snapshot:
 
 def _decode(policy: bytes) -> str:
     try:
-        return policy.decode("utf-8-sig")
+        # ASCII in UTF-16 is valid UTF-8, but for its NULs.
+        return policy.replace(b"\0", b"\xff").decode("utf-8-sig")
     except UnicodeDecodeError as error:
         line = policy.count(b"\n", 0, error.start) + 1
-        raise PolicyError([f"{POLICY}:{line}: this is not UTF-8; save it as UTF-8"]) from None
+        raise PolicyError([f"{POLICY}:{line}: this is not UTF-8; {SAVE_AS_UTF8}"]) from None
 
 
 def _load_tools(files: Mapping[str, bytes]) -> tuple[dict[str, Tool], dict[str, Plugin]]:

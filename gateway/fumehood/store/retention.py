@@ -1,6 +1,7 @@
 """Removes what is older than the retention. The audit log itself is never touched."""
 
 import asyncio
+import os
 import sqlite3
 from collections.abc import Iterable
 from contextlib import closing
@@ -38,8 +39,23 @@ async def collect_garbage(database: Database, cutoff: float) -> dict[str, int]:
         if is_deleted:
             file_path(database, key, digest).unlink(missing_ok=True)
         await _pause(database, count)
+    orphans = await _remove_orphans(database, cutoff)
     await _pause(database, 0)
-    return {"tasks": len(tasks), "sessions": len(sessions), "contents": len(contents)}
+    return {"tasks": len(tasks), "sessions": len(sessions), "contents": len(contents) + orphans}
+
+
+async def _remove_orphans(database: Database, cutoff: float) -> int:
+    """A crash can leave a large file whose row was never committed."""
+    removed = 0
+    for count, name in enumerate(await asyncio.to_thread(os.listdir, database.files)):
+        key, _, digest = name.rpartition(".")
+        query, path = "SELECT 1 FROM contents WHERE key = ? AND digest = ?", database.files / name
+        has_row = database.sql.execute(query, (key, digest)).fetchone()
+        if not has_row and path.is_file() and path.stat().st_mtime < cutoff:
+            path.unlink()
+            removed += 1
+        await _pause(database, count + 1)
+    return removed
 
 
 async def _pause(database: Database, count: int) -> None:
