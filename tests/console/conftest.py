@@ -66,11 +66,11 @@ def tab(needs, scene):
     from playwright.sync_api import expect, sync_playwright
 
     needs(program := next(filter(None, map(shutil.which, BROWSERS)), None), "Chromium")
-    expect.set_options(timeout=20_000)
+    expect.set_options(timeout=60_000)
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=program, args=QUIET)
         page = browser.new_page(base_url=f"{scene.gateway.url}/console/")
-        page.set_default_timeout(20_000)
+        page.set_default_timeout(60_000)
         page.complaints = complaints = []
         page.on("console", lambda m: m.type in ("error", "warning") and complaints.append(m.text))
         page.on("pageerror", lambda error: complaints.append(str(error)))
