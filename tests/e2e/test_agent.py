@@ -140,6 +140,7 @@ def test_missing_arguments_are_accepted_and_then_validated(agent, model, argumen
         ([piece(SHELL, A)], "did not finish"),
         ([piece(SHELL, A), {"error": {"message": "out of capacity"}}], "out of capacity"),
         ([{"choices": [{"delta": {"tool_calls": "nonsense"}}]}], "cannot be read"),
+        ([*(piece(SHELL, A, index=n) for n in range(129)), delta("stop")], "more than 128 calls"),
         ((401, {"error": {"message": f"bad key {KEY}"}}), "401: bad key [the key]"),
     ],
 )

@@ -10,6 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from fumehood.cli import verify
 from fumehood_audit import GATEWAY, Log, Receipt, Signer, VerificationError, Verifier, bundle
 from tests.fuzz.mutation import mutated, with_one_change
 
@@ -72,3 +73,10 @@ def test_a_changed_bundle(signed, data, key):
     with suppress(VerificationError):
         verified, count = bundle.verify_bundle(lines, key, checkpoints=[signed.earlier.note])
         assert (verified.checkpoint.root, count) == (signed.now.root, 2)
+
+
+def test_a_file_that_is_named_like_the_key_does_not_replace_it(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (planted := tmp_path / str(KEY)).parent.mkdir(parents=True)
+    planted.write_text(str(Signer(b"x" * 32).verifier))
+    assert verify._read_key(str(KEY)) == KEY

@@ -43,6 +43,10 @@ FILES = {
     "secret": (b"dummy-value\n", secret),
     "master key": (b"ab" * 32 + b"\n", master_key),
     "receipt": (b'{"record": "a",\n"proof": "b"}\n', lambda path, _: verify._read_receipt(path)),
+    "verifier key": (
+        f"{Signer(bytes(32)).verifier}\n".encode(),
+        lambda path, _: verify._read_key(str(path)),
+    ),
     "checkpoint": (
         Signer(bytes(32)).sign(0, bytes(32)).note.encode(),
         lambda path, _: verify._read_note(path),

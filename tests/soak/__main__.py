@@ -7,7 +7,7 @@ import tempfile
 from collections import defaultdict
 from pathlib import Path
 
-from tests.harness.gateway import Home
+from tests.harness.engines import build_default_image
 
 from .checks import CHECKS
 from .rig import CAN_RUN, NEEDS
@@ -42,7 +42,7 @@ def main():
     if not CAN_RUN:
         return f"the soak needs {NEEDS}"
     folder = Path(tempfile.mkdtemp(prefix="fumehood-soak-"))
-    Home(folder).cli("run", "--", "true").check_returncode()  # builds the default image
+    build_default_image()
 
     evidence = soak(
         options.minutes * 60, folder, options.seed, lambda line: print(line, flush=True)

@@ -8,7 +8,8 @@ from fumehood_audit import Receipt, VerificationError, Verifier, verify
 from .rig import CONCURRENCY
 from .witness import MARK
 
-MEGABYTES_OF_SLACK = 24
+MEGABYTES_TO_WARM_UP = 48  # in the first round, threads start and caches fill
+MEGABYTES_OF_SLACK = 16
 DESCRIPTORS_OF_SLACK = 12  # idle connections of callers, and to the model, come and go
 IDLE_ENGINE_CONNECTIONS = 32  # what the engine's client keeps at most
 
@@ -78,9 +79,9 @@ def no_container_is_left(evidence):
 
 
 def memory_is_flat(evidence):
-    first, last = evidence.rests[0].megabytes, evidence.rests[-1].megabytes
-    if last > first + MEGABYTES_OF_SLACK:
-        yield f"{first} MB became {last}"
+    cold, warm, last = (evidence.rests[number].megabytes for number in (0, 1, -1))
+    if warm > cold + MEGABYTES_TO_WARM_UP or last > warm + MEGABYTES_OF_SLACK:
+        yield f"{cold} MB became {warm} in the first round, and {last} by the last"
 
 
 def descriptors_are_flat(evidence):

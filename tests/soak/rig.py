@@ -2,16 +2,13 @@
 
 import json
 import os
-import shutil
 import subprocess
 import tempfile
 import threading
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-import docker
-
-from tests.e2e.private_engine import PrivateEngine
+from tests.e2e.private_engine import DOCKERD, running_engine
 from tests.harness import model_server, web
 from tests.harness.gateway import Gateway, free_port
 
@@ -20,9 +17,8 @@ from .witness import MARK, Witness, code_for
 CONCURRENCY = 4
 QUEUE = 20
 
-_DOCKERD = shutil.which("dockerd", path=os.environ["PATH"] + ":/usr/sbin")
 NEEDS = "root and dockerd, to start an engine and mount small disks"
-CAN_RUN = bool(_DOCKERD) and os.geteuid() == 0
+CAN_RUN = bool(DOCKERD) and os.geteuid() == 0
 
 
 class Model(model_server.ModelServer):
@@ -84,15 +80,13 @@ class Rig:
         return self.api.containers(all=True)
 
     def _start_engine(self, stack):
-        (home := self.root / "engine").mkdir()
-        self.engine = PrivateEngine(home, _DOCKERD)
-        settings = json.loads((home / "daemon.json").read_text())
+        self.engine = stack.enter_context(running_engine(over_tls=True))
+        path = Path(self.engine.env["DOCKER_CERT_PATH"], "daemon.json")
+        settings = json.loads(path.read_text())
         settings["runtimes"]["witness"] = {"path": str(self.witness.runtime)}
-        (home / "daemon.json").write_text(json.dumps(settings))
+        path.write_text(json.dumps(settings))
+        self.engine.stop()
         self.api = self.engine.start()
-        stack.callback(self.engine.stop)
-        with docker.from_env().api as usual:
-            list(self.api.load_image(usual.get_image("fumehood/default:latest")))
 
 
 @contextmanager

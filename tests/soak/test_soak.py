@@ -28,7 +28,7 @@ def first(evidence, event, **fields):
 
 
 def grow(evidence, name, by):
-    rest = evidence.rests[0]
+    rest = evidence.rests[-1]
     evidence.rests.append(rest._replace(**{name: getattr(rest, name) + by}))
 
 
@@ -59,9 +59,12 @@ DAMAGE = {
         lambda e: e.containers_left.append("one"),
         lambda e: e.rests[0].strays.append("one"),
     ],
-    checks.memory_is_flat: [lambda e: grow(e, "megabytes", 30)],
+    checks.memory_is_flat: [
+        lambda e: grow(e, "megabytes", 20),
+        lambda e: e.rests.insert(0, e.rests[0]._replace(megabytes=0)),
+    ],
     checks.descriptors_are_flat: [
-        lambda e: grow(e, "descriptors", 20),
+        lambda e: grow(e, "descriptors", 30),
         lambda e: grow(e, "to_engine", 40),
     ],
     checks.a_flood_starves_no_other_key: [

@@ -1,6 +1,7 @@
 """`fumehood audit verify`."""
 
 import json
+import os
 from contextlib import suppress
 from io import BufferedReader, TextIOWrapper
 from pathlib import Path
@@ -14,7 +15,7 @@ from .connect import remote
 from .options import DataDirOption, data_directory
 
 if TYPE_CHECKING:
-    from fumehood_audit import Receipt
+    from fumehood_audit import Receipt, Verifier
 
 
 def _kept(help: str) -> typer.models.OptionInfo:
@@ -25,8 +26,10 @@ def _kept(help: str) -> typer.models.OptionInfo:
 
 
 def verify(
-    place: Annotated[Path | None, typer.Argument(metavar="[DIR]", help="Or a bundle")] = None,
-    key: Annotated[str | None, typer.Option(metavar="VKEY", help="From `audit key`")] = None,
+    place: Annotated[Path | None, typer.Argument(metavar="DIR", help="Or a bundle")] = None,
+    key: Annotated[
+        str | None, typer.Option(metavar="VKEY", help="What `audit key` printed, or its file")
+    ] = None,
     receipt: Annotated[list[Path] | None, _kept("A receipt that the log must hold")] = None,
     checkpoint: Annotated[list[Path] | None, _kept("A checkpoint that it must extend")] = None,
     data_dir: DataDirOption = None,
@@ -43,7 +46,7 @@ def verify(
     if audit.log_exists(place / "audit"):
         place /= "audit"
     try:
-        pinned = None if key is None else audit.Verifier.parse(well_formed(key).lstrip("\ufeff"))
+        pinned = None if key is None else _read_key(key)
         receipts = [_read_receipt(path) for path in receipt or ()]
         notes = [_read_note(path) for path in checkpoint or ()]
         if place.is_file():
@@ -75,6 +78,18 @@ def _open_text(path: Path) -> BufferedReader:
 def _read_text(path: Path) -> str:
     with TextIOWrapper(_open_text(path), "utf-8-sig", errors="replace") as file:
         return file.read()
+
+
+def _read_key(given: str) -> "Verifier":
+    """A key is never taken for a path: the evidence could come with a file of that name."""
+    from fumehood_audit import VerificationError, Verifier
+
+    try:
+        return Verifier.parse(well_formed(given).lstrip("\ufeff"))
+    except VerificationError:
+        if "+" in given or not os.path.isfile(given):
+            raise
+    return Verifier.parse(_read_text(Path(given)))
 
 
 def _read_note(path: Path) -> str:
