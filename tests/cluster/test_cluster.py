@@ -62,17 +62,16 @@ def lost(node):
         state.write_text("THAWED")
 
 
-def test_a_pod_has_no_token_no_service_variables_and_nothing_in_its_nodes_log(gateway):
-    marker = uuid.uuid4().hex
-    command = f"echo {marker}; echo {marker} >&2; env; cat /proc/$$/environ; ls /var/run/secrets"
-    task = shell(f"{command}; echo end; sleep 600", timeouts={"tool_ms": 170_000})
-    events, printed = gateway.sdk.stream(**task), b""
-    while b"end\n" not in printed or b"No such file" not in printed:
-        printed += next(event for event in events if event.type == "tool_output").output
-    logs = [path.read_text() for path in CLUSTER.folder.glob("node*/log/pods/*/sandbox/*.log")]
+def test_a_pod_has_no_token_and_no_service_variables(gateway):
+    result = gateway.result(shell("env; cat /proc/$$/environ; ls /var/run/secrets"))
+    assert ("KUBERNETES" in result["stdout"], "No such file" in result["stderr"]) == (False, True)
+
+
+def test_output_does_not_reach_the_nodes_log(gateway):
+    events, found = hold(gateway)
+    (log,) = CLUSTER.folder.glob(f"node*/log/pods/*_{found['Id']}_*/sandbox/*.log")
+    assert log.read_text() == ""
     events.close()
-    assert (printed.count(marker.encode()), b"KUBERNETES" in printed) == (2, False)
-    assert set(logs) == {""}
 
 
 def test_each_pod_has_a_user_of_its_own_with_512_processes(gateway):
@@ -209,12 +208,14 @@ def test_the_pool_recovers_from_the_api_servers_restart(gateway):
 
 
 def test_calls_spread_over_the_nodes_and_a_lost_one_fails_its_own_alone(start_gateway):
-    gateway, held = start_gateway(sandbox__pool_max=0), {}
-    unaware = start_gateway(sandbox__pool_max=0)
+    gateway, unaware = start_gateway(sandbox__pool_max=0), start_gateway(sandbox__pool_max=0)
+    held, spare = {}, []
     while len(held) < len(NODES):
         events, found = hold(gateway)
         if held.setdefault(found["spec"]["nodeName"], events) is not events:
-            events.close()
+            spare.append(events)
+    for events in spare:
+        events.close()
     with lost("node2"), ThreadPoolExecutor(4) as threads:
         # Pods go on being given to it, and each has to be tried elsewhere.
         burst = threads.map(lambda _: unaware.run(shell("true"))["status"], range(4))
