@@ -10,7 +10,7 @@ import sqlite3
 from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby, islice
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from . import layout, tallies
 from .errors import VerificationError
@@ -32,6 +32,12 @@ PRAGMA user_version = {_VERSION};
 T = TypeVar("T")
 _Place = tuple[int, int, int, int]
 """A record's seq, the first seq of its segment, and its offset and length there."""
+
+
+class Wanted(NamedTuple):
+    query: Query
+    limit: int
+    newest_first: bool = False
 
 
 class Index:
@@ -64,14 +70,14 @@ class Index:
 
         return self._mending(attempt)
 
-    def find_each(self, view: View, queries: Sequence[tuple[Query, int]]) -> list[list[Entry]]:
-        """The oldest records for each query, up to its limit. One proof covers them all."""
+    def find_each(self, view: View, queries: Sequence[Wanted]) -> list[list[Entry]]:
+        """The records for each query. One proof covers them all."""
 
         def attempt(sql: sqlite3.Connection) -> list[list[Entry]]:
             while not self._add_batch(sql, view):
                 pass
             last = view.checkpoint.size - 1
-            found = [_select(sql, query, 0, last, limit, False) for query, limit in queries]
+            found = [_select(sql, w.query, 0, last, w.limit, w.newest_first) for w in queries]
             entries = self._read(sorted({place for places in found for place in places}))
             _check(view, entries)
             by_seq = {entry.seq: entry for entry in entries}

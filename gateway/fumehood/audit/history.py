@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import islice
 from typing import Annotated, Literal
 
 from pydantic import Field
 
 from fumehood_audit import Record
+from fumehood_audit.index import Wanted
 from fumehood_audit.query import Query
 
 from ..errors import GatewayError
@@ -47,9 +47,9 @@ class Glance:
     row: TaskRow
     is_held: bool
     """It waits for a person's approval."""
+    has_denial: bool
     started: Record | None
     first_call: Record | None
-    first_denial: Record | None
     finished: Record | None
 
 
@@ -85,21 +85,25 @@ class History:
 
     async def glances(self, caller: Caller, filters: TaskFilters) -> list[Glance]:
         rows = await self.rows(caller, filters)
-        wanted = [
-            ("event", "task.started"),
-            ("event", "call.decided"),
-            ("decision", "deny"),
-            ("event", "task.finished"),
-        ]
-        found = await self._find([(row.id, [facet], 1) for row in rows for facet in wanted])
-        firsts = (next(iter(records), None) for records in found)
         held = {approval.task_id for approval in self._services.approvals.waiting()}
-        return [Glance(row, row.id in held, *islice(firsts, len(wanted))) for row in rows]
+        # A task's own term is several times as quick to find as that and a common one.
+        heads = await self._find([Wanted(_of(row.id), 3) for row in rows])
+        denials = await self._find([Wanted(_of(row.id, decision="deny"), 1) for row in rows])
+        ends = await self._find([Wanted(_of(row.id), 1, newest_first=True) for row in rows])
+        glances = []
+        for row, head, denial, end in zip(rows, heads, denials, ends, strict=True):
+            if row.finished and not _first(end, "task.finished"):  # as after a download
+                (end,) = await self._find([Wanted(_of(row.id, event="task.finished"), 1)])
+            records = _first(head, "task.started"), _first(head, "call.decided")
+            glances.append(
+                Glance(row, row.id in held, bool(denial), *records, _first(end, "task.finished"))
+            )
+        return glances
 
     async def outline(self, caller: Caller, task_id: str) -> Outline:
         caller.require("submitter", "auditor")
         row = self._services.tasks.get(task_id)  # first: if it has ended, its records are all there
-        found = await self._find([(task_id, [("event", e)], most) for e, most in _OUTLINE.items()])
+        found = await self._find([Wanted(_of(task_id, event=e), n) for e, n in _OUTLINE.items()])
         key = row.key if row else next((start["actor"]["key"] for start in found[0]), None)
         if not key or not (key == caller.key or "auditor" in caller.roles):
             raise GatewayError("not_found", "this key has no such task")
@@ -111,7 +115,7 @@ class History:
         decided, finished = [
             await self._reader.find(
                 view,
-                Query([("task", task.id), ("event", event)]),
+                _of(task.id, event=event),
                 start,
                 end or view.checkpoint.size,
                 MOST_REQUESTS * 2,  # they need not end in order
@@ -122,8 +126,13 @@ class History:
         records = (entry.parse() for entry in decided[:MOST_REQUESTS])
         return [record | {"outcome": outcomes.get(record["request"], {})} for record in records]
 
-    async def _find(
-        self, wanted: Sequence[tuple[str, list[tuple[str, str]], int]]
-    ) -> list[list[Record]]:
-        queries = [(Query([("task", task_id), *facets]), most) for task_id, facets, most in wanted]
-        return await self._reader.find_each(self._services.log.view(), queries)
+    async def _find(self, wanted: Sequence[Wanted]) -> list[list[Record]]:
+        return await self._reader.find_each(self._services.log.view(), wanted)
+
+
+def _of(task_id: str, **facets: str) -> Query:
+    return Query([("task", task_id), *facets.items()])
+
+
+def _first(records: list[Record], event: str) -> Record | None:
+    return next((record for record in records if record["event"] == event), None)

@@ -11,7 +11,7 @@ from typing import TypeVar
 import structlog
 
 from fumehood_audit import AuditError, Entry, Log, Record, View
-from fumehood_audit.index import Index
+from fumehood_audit.index import Index, Wanted
 from fumehood_audit.query import Query
 from fumehood_audit.tallies import Tallies
 
@@ -48,9 +48,7 @@ class Reader:
             lambda: self._index.find(view, query, start, end, limit, newest_first)
         )
 
-    async def find_each(
-        self, view: View, queries: Sequence[tuple[Query, int]]
-    ) -> list[list[Record]]:
+    async def find_each(self, view: View, queries: Sequence[Wanted]) -> list[list[Record]]:
         def find() -> list[list[Record]]:
             return [list(map(Entry.parse, found)) for found in self._index.find_each(view, queries)]
 

@@ -3,9 +3,10 @@
 All of it is checked against the digests on record, and is read in the auditor's thread.
 """
 
+import time
 from dataclasses import dataclass, field
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from fumehood_audit import Record
 from fumehood_sandbox import Entry
@@ -19,6 +20,7 @@ LARGEST_SHOWN_FILE = 256 << 10
 MOST_LISTED = 500
 
 _MOST_DIFFS = 20
+_DIFF_SECONDS = 0.1  # of this thread's own time, which every auditor shares
 _MOST_DIFF_CHARACTERS = 200_000
 
 
@@ -59,9 +61,10 @@ def outcome_of(evidence: Evidence, finished: Record) -> Outcome:
         for name in ("stdout", "stderr"):
             data = evidence.get(finished[name]["sha256"])
             outcome.streams[name] = data.decode(errors="surrogateescape")
-        diffs = 0
+        diffs, deadline = 0, time.thread_time() + _DIFF_SECONDS
         for path, old, new in islice(evidence.changes(), MOST_LISTED):
-            change = _change(evidence, path, old, new, diffs < _MOST_DIFFS and room > 0)
+            in_full = diffs < _MOST_DIFFS and room > 0 and time.thread_time() < deadline
+            change = _change(evidence, path, old, new, in_full)
             diffs, room = diffs + bool(change.lines), room - sum(map(len, change.lines or ()))
             outcome.changes.append(change)
     except GatewayError as error:
@@ -109,5 +112,5 @@ def _how(old: Entry | None, new: Entry | None) -> str:
     return "added" if old is None else "deleted" if new is None else "modified"
 
 
-def _folders_first(child: tuple[str, Entry]) -> Any:
+def _folders_first(child: tuple[str, Entry]) -> tuple[bool, str]:
     return child[1].kind != "dir", child[0]

@@ -94,8 +94,8 @@ def summary(record: Record) -> str:
             changes = record.get("changes_total") and counted(record["changes_total"], "change")
             parts = duration(record.get("duration_ms")), changes, record.get("reason")
             return gist(f"{tool}  {' · '.join(filter(None, parts))}")
-        case {"event": "request.decided", "method": method}:
-            return gist(f"{method} {record['host'] or ''}{record.get('url_path', '')}")
+        case {"event": "request.decided", "method": str(method), "host": str(host)}:
+            return gist(f"{method} {host}{record.get('url_path', '')}")
         case {"event": "request.finished", "host": host}:
             return gist(f"{host}  {record.get('http_status') or record['reason']}")
         case {"event": "task.finished", "calls": calls}:

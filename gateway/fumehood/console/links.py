@@ -18,7 +18,8 @@ def link_router(sign_ins: SignIns) -> APIRouter:
     async def make_console_link(request: Request) -> Response:
         """A link that signs one browser in as this key, once."""
         if not (url := gateway_of(request).url):
-            raise GatewayError("conflict", "this gateway has no port; start `fumehood serve`")
+            message = "a local command started this gateway, so it has no port; wait for it to end"
+            raise GatewayError("conflict", message)
         # A browser sends no fragment, so no proxy logs the code and no link preview spends it.
         path = f"{PREFIX}/sign-in#{sign_ins.make_link(caller_of(request))}"
         link = {"url": url.rstrip("/") + path, "path": path, "expires_in_seconds": LINK_SECONDS}

@@ -45,5 +45,6 @@ def _escaped(text: str) -> str:
 def _mark(run: re.Match[str]) -> str:
     if _escaped(run[0]) == run[0]:
         return run[0]
-    shown = ((character, _escaped(character)) for character in run[0])
+    # A byte that is not UTF-8 was decoded as a surrogate, and is shown as that byte.
+    shown = ((c, _escaped(c).replace(r"\udc", r"\x")) for c in run[0])
     return "".join(c if c == text else f"<mark>{text}</mark>" for c, text in shown)
