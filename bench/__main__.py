@@ -1,6 +1,17 @@
 import sys
 
-from . import agent, audit, calls, capacity, egress, engines, interfaces, typescript, workspaces
+from . import (
+    agent,
+    audit,
+    calls,
+    capacity,
+    console,
+    egress,
+    engines,
+    interfaces,
+    typescript,
+    workspaces,
+)
 
 BENCHMARKS = {
     "peers": calls.beside_peers,
@@ -16,6 +27,7 @@ BENCHMARKS = {
     "workspaces": workspaces.one_file_changed,
     "first-token": agent.first_token,
     "audit": audit.at_a_million,
+    "console": console.pages_at_a_million,
     "egress": egress.through_the_proxy,
 }
 

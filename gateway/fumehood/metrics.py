@@ -44,6 +44,7 @@ class Metrics:
             "queue_running": ("Calls that have their turn", lambda: services.queue.running),
             "queue_waiting": ("Calls that wait for a turn", lambda: services.queue.waiting),
             "tasks_under_way": ("Tasks that have not ended", lambda: tasks.under_way),
+            "model_requests": ("Requests in flight", lambda: services.models.in_flight),
             "log_records": ("Records under the checkpoint", lambda: services.log.checkpoint.size),
         }
         for name, (meaning, read) in gauges.items():

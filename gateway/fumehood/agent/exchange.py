@@ -48,7 +48,7 @@ async def ask_model(
             elif wait and error.may_pass and max(wait, error.retry_after) < task.deadline.remaining:
                 await asyncio.sleep(max(wait, error.retry_after))
             else:
-                message = _without_key(str(error), config)
+                message = clip(config.without_key(str(error)), 1000)
                 raise GatewayError("model_error", well_formed(message)) from None
 
 
@@ -120,8 +120,3 @@ class _Exchange:
 
 def _mended(turn: Turn) -> Turn:
     return Turn(**json.loads(well_formed(json.dumps(asdict(turn), ensure_ascii=False))))
-
-
-def _without_key(message: str, config: ProviderConfig) -> str:
-    """A server may quote the key that it refuses."""
-    return clip(message.replace(config.api_key, "[the key]") if config.api_key else message, 1000)

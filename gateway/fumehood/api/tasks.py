@@ -56,6 +56,7 @@ async def stream(request: Request) -> Response:
 async def start_task(request: Request) -> Response:
     """Start a detached task, and answer at once with its id."""
     task = await _submit(request, is_live=False)
+    await gateway_of(request).services.log.commit()  # the id is given once its start is on record
     return json_reply({"task_id": task.task_id}, 202, {"X-Task-Id": task.task_id})
 
 

@@ -10,6 +10,7 @@ import h11
 from ..errors import GatewayError
 from ..policy import Decision
 from ..policy.authoring import Permit
+from ..policy.policy import RequestQuestion
 from ..tasks.task import Task
 from ..text import clip
 from . import request as requests
@@ -134,10 +135,9 @@ class Gate:
         snapshot, caller = self.task.services.rules.current(), self.task.caller
         if not snapshot.policy:
             raise RefusalError("every request is denied until the policy is mended")
-        scheme, host, port = request.origin
-        context = {"scheme": scheme, "port": port, "method": request.method, "path": request.path}
-        context |= {"query": request.query, "secrets": secrets, "tool": self.names["tool"]}
-        decision = snapshot.policy.ask(caller.key, caller.roles, "connect", ("Host", host), context)
+        asker = (caller.key, caller.roles, self.names["tool"])
+        sent = (request.method, request.path, request.query, secrets)
+        decision = snapshot.policy.decide_request(RequestQuestion(*asker, *request.origin, *sent))
         fields |= {"rules": decision.rules[:50], "policy": snapshot.digest}
         return decision
 

@@ -79,8 +79,9 @@ def _rule_by_policy(
         ruling = replace(ruling, decision=answered(approval, subject, ruling.decision))
     elif approval and approval.state != "approved":  # a person's no stands, whatever the rules say
         ruling = replace(ruling, decision=answered(approval, {}, ruling.decision))
-    # A replay can ask the policy again about the call, but not about a person or a secret.
-    is_replayable = not approval and not (grants.secrets and ruling.decision.verdict == "deny")
+    # A replay can ask the policy again, but not a person, nor whether a secret was set.
+    is_by_policy = ruling.decision.rules or ruling.decision.is_by_default
+    is_replayable = not approval and (is_by_policy or not grants.secrets)
     ruling = replace(ruling, approval=approval, question=question if is_replayable else None)
     if ruling.decision.verdict != "allow":
         return ruling
