@@ -10,6 +10,7 @@ from pathlib import Path
 ROOT = Path(__file__).parents[1]
 A, G = "audit/fumehood_audit/", "gateway/fumehood/"
 S, K = "sandbox/fumehood_sandbox/", "secrets/fumehood_secrets/"
+C = G + "console/"
 
 # The file, the guard, what takes its place, and words from the name of its test.
 GUARDS = [
@@ -80,6 +81,32 @@ GUARDS = [
     (G + "egress/gate.py", "> _MAX_TUNNEL_HOSTS", "< 0", "bounded_number_of_hosts"),
     (G + "egress/resolver.py", "self._turns[key]", 'self._turns[""]', "slow_names"),
     (G + "parsing.py", "_has_too_many_values(data):", "False:", "limit_of_a_task"),
+    (
+        C + "site.py",
+        "not hmac.compare_digest(sent.encode(), expected.encode())",
+        "False",
+        "form_from_elsewhere",
+    ),
+    (C + "site.py", '"origin" not in knock.request.headers', "False", "form_from_elsewhere"),
+    (C + "site.py", "if page.roles:", "if False:", "gets_its_own_pages"),
+    (
+        C + "sign_ins.py",
+        " and self._gateway.authenticator.is_still_good(holder)",
+        "",
+        "ends_with_its_credential",
+    ),
+    (C + "sign_ins.py", "time.time() < ends", "True", "sign_ins_expire"),
+    (C + "sign_ins.py", "self._by_link.pop(", "self._by_link.get(", "link_works_once"),
+    (C + "pages/sign_in.py", "_OUR_PAGE.fullmatch(wanted)", "wanted", "leads_only_to_the_console"),
+    (C + "pages/panels.py", "sandbox allow-scripts; ", "", "no_file_but_its_own"),
+    (C + "rendering.py", "finalize=visible.plain,", "", "made_visible_unasked"),
+    (G + "audit/history.py", "key == caller.key or", "True or", "own_tasks_alone"),
+    (
+        G + "admin/configuration.py",
+        "sha256(self.policy(caller)).hexdigest() != replaces",
+        "False",
+        "checked_replayed_and_then_saved",
+    ),
     (K + "sources.py", "if path.resolve().is_relative_to", "if 0 and print", "key_in_the_data"),
     (A + "verify.py", "frontier.root() != checkpoint.root", "False", "any_damage_is_caught"),
     (A + "verify.py", "roots[earlier.size] != earlier.root", "False", "rollback_and_a_rewrite"),

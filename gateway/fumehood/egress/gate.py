@@ -135,9 +135,17 @@ class Gate:
         snapshot, caller = self.task.services.rules.current(), self.task.caller
         if not snapshot.policy:
             raise RefusalError("every request is denied until the policy is mended")
-        asker = (caller.key, caller.roles, self.names["tool"])
-        sent = (request.method, request.path, request.query, secrets)
-        decision = snapshot.policy.decide_request(RequestQuestion(*asker, *request.origin, *sent))
+        question = RequestQuestion(
+            caller.key,
+            caller.roles,
+            self.names["tool"],
+            *request.origin,
+            request.method,
+            request.path,
+            request.query,
+            secrets,
+        )
+        decision = snapshot.policy.decide_request(question)
         fields |= {"rules": decision.rules[:50], "policy": snapshot.digest}
         return decision
 
