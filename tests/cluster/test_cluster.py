@@ -1,6 +1,5 @@
 """What a cluster adds: its manifests, its ways of loosening a pod, and its faults."""
 
-import asyncio
 import json
 import subprocess
 import uuid
@@ -12,6 +11,7 @@ import psutil
 import pytest
 
 from fumehood_sandbox import Launcher, Profile, ProfileError
+from fumehood_sandbox.engine import Image
 from fumehood_sandbox.kubernetes import KubernetesEngine, pod
 from tests.cluster.cluster import MANIFESTS, NAMESPACE, NODES
 from tests.e2e.test_engines import begin
@@ -44,6 +44,12 @@ def hold(gateway):
 
 def sandbox(manifest):
     return manifest["spec"]["containers"][0]
+
+
+def trial_pod():
+    placement = pod.Placement("trial", 70_000, {"trial": "yes"}, PROFILE.image, None, ())
+    image, command = Image(PROFILE.image, (), False), ["python3", "-c", ""]
+    return pod.manifest(image, PROFILE, command, placement) | {"apiVersion": "v1", "kind": "Pod"}
 
 
 def cgroup(controller, node=""):
@@ -89,10 +95,8 @@ def test_the_role_and_the_admission_policy_allow_nothing_else():
         assert refusal.value.output == "no\n"
 
     def is_admitted(change):
-        placement = pod.Placement("trial", 70_000, {}, PROFILE.image, None, ())
-        image = asyncio.run(KubernetesEngine("", "").find_image(PROFILE.image, print))
-        change(manifest := pod.manifest(image, PROFILE, ["python3", "-c", ""], placement))
-        text = json.dumps(manifest | {"apiVersion": "v1", "kind": "Pod"})
+        change(manifest := trial_pod())
+        text = json.dumps(manifest)
         try:
             CLUSTER.kubectl("create", "--dry-run=server", "-f-", "-n", NAMESPACE, stdin=text)
         except subprocess.CalledProcessError:
@@ -182,6 +186,14 @@ def test_pods_end_when_their_gateway_is_killed_and_the_next_start_removes_them(s
     ended = {found["Id"] for found in gateway.containers()}
     assert len(ended) >= 2
     assert not ended & {found["Id"] for found in gateway.start().containers()}
+
+
+def test_a_pod_ends_if_its_gateway_never_comes(monkeypatch):
+    monkeypatch.setattr(pod, "_PATIENCE_SECONDS", 1)
+    CLUSTER.kubectl("create", "-f-", "-n", NAMESPACE, stdin=json.dumps(trial_pod()))
+    eventually(lambda: CLUSTER.pods("trial")[0]["status"]["phase"] == "Failed", 120)
+    assert "TimeoutError" in CLUSTER.kubectl("logs", "trial", "-n", NAMESPACE, "-c", "sandbox")
+    CLUSTER.kubectl("delete", "pod", "trial", "-n", NAMESPACE)
 
 
 def test_an_eviction_fails_that_pods_call_alone(gateway):

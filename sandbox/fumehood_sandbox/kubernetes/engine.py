@@ -127,9 +127,8 @@ class KubernetesEngine:
                     if status.is_running(seen):
                         return seen
                     if (node := seen["spec"].get("nodeName")) and not waits_for(node):
-                        seconds = (
-                            _STEP_SECONDS if "startTime" in seen["status"] else _ACCEPT_SECONDS
-                        )
+                        has_begun = "startTime" in seen["status"]
+                        seconds = _STEP_SECONDS if has_begun else _ACCEPT_SECONDS
                         timeout.reschedule(loop.time() + seconds)
                         watched_node = node
         except TimeoutError:
