@@ -6,6 +6,7 @@ new page, and the other pages are stored already.
 
 import zlib
 from collections.abc import Callable, Iterator
+from weakref import WeakKeyDictionary
 
 from pydantic_core import from_json, to_json
 
@@ -17,14 +18,25 @@ FORMAT_VERSION = 1
 
 _AVERAGE_PAGE = 128
 
+_Page = list[tuple[str, Entry]]
+_saved: WeakKeyDictionary[Workspace, dict[str, tuple[_Page, str]]] = WeakKeyDictionary()
+"""Of each workspace that is still in memory: its pages and their digests, by their first path."""
 
-def save(contents: Contents, workspace: Workspace) -> str:
-    """Returns the workspace's digest."""
+
+def save(contents: Contents, workspace: Workspace, before: Workspace | None = None) -> str:
+    """Returns the workspace's digest. Pages that it shares with `before` are not stored again."""
     if not workspace.entries:
         return EMPTY
-    pages = [contents.put(to_json(page)) for page in _pages(workspace)]
+    earlier, pages, saved = _saved.get(before, {}) if before else {}, [], {}
+    for page in _pages(workspace):
+        old_page, digest = earlier.get(page[0][0], (None, ""))
+        if page != old_page:
+            digest = contents.put(to_json([(path, *entry) for path, entry in page]))
+        pages.append(digest)
+        saved[page[0][0]] = page, digest
     digest = contents.put(to_json({"version": FORMAT_VERSION, "pages": pages}), is_manifest=True)
     contents.flush()
+    _saved[workspace] = saved
     return digest
 
 
@@ -47,11 +59,11 @@ def entries(page: bytes) -> Iterator[tuple[str, Entry]]:
     return ((fields[0], Entry._make(fields[1:])) for fields in from_json(page, cache_strings=False))
 
 
-def _pages(workspace: Workspace) -> Iterator[list[tuple[object, ...]]]:
-    page: list[tuple[object, ...]] = []
-    for path, entry in sorted(workspace.entries.items()):
-        page.append((path, *entry))
-        if zlib.crc32(path.encode()) % _AVERAGE_PAGE == 0:
+def _pages(workspace: Workspace) -> Iterator[_Page]:
+    page: _Page = []
+    for item in sorted(workspace.entries.items()):
+        page.append(item)
+        if zlib.crc32(item[0].encode()) % _AVERAGE_PAGE == 0:
             yield page
             page = []
     if page:

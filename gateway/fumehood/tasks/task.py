@@ -82,7 +82,9 @@ class Task:
     ) -> None:
         if stored_as:
             manifests.keep(self.contents, stored_as)
-        self.workspace_digest = stored_as or manifests.save(self.contents, workspace)
+        self.workspace_digest = stored_as or manifests.save(
+            self.contents, workspace, self.workspace
+        )
         self.workspace = workspace
         self._is_session_saved = is_saved
 
