@@ -107,7 +107,7 @@ def test_a_huge_argument_is_stored_whole_and_its_record_stays_small(gateway):
 def test_a_flood_of_failed_sign_ins_is_counted_in_few_records(start_gateway):
     gateway = start_gateway()
     with gateway.http_as("fh_wrong_dummy") as stranger:
-        assert {stranger.post("/run").status_code for _ in range(500)} == {401}
+        assert {stranger.post("/run").status_code for _ in range(500)} == {401, 429}
     gateway.stop()
     records = gateway.records("sign_in.failed")
     assert sum(record["count"] for record in records) == 500

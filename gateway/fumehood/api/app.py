@@ -6,6 +6,7 @@ from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
 from starlette.responses import RedirectResponse
 from starlette.routing import Route, WebSocketRoute
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from .. import __version__
 from ..console import PREFIX as CONSOLE
@@ -19,7 +20,25 @@ from .mcp import LazyMcp
 from .replies import error_reply
 
 
-def create_app(gateway: Gateway, serves_tls: bool) -> FastAPI:
+_TASK_ROUTES = {"/run": tasks.run, "/stream": tasks.stream}
+
+
+def create_app(gateway: Gateway, serves_tls: bool) -> ASGIApp:
+    """Tasks take no parameter from FastAPI, so they pass the guard and skip its other layers."""
+
+    async def submit(scope: Scope, receive: Receive, send: Send) -> None:
+        response = await _TASK_ROUTES[scope["path"]](Request(scope, receive))
+        await response(scope, receive, send)
+
+    async def app(scope: Scope, receive: Receive, send: Send) -> None:
+        is_task = scope["path"] in _TASK_ROUTES and scope.get("method") == "POST"
+        await (direct if is_task else api)(scope, receive, send)
+
+    direct, api = Guard(submit, gateway, serves_tls), _api(gateway, serves_tls)
+    return app
+
+
+def _api(gateway: Gateway, serves_tls: bool) -> FastAPI:
     app = FastAPIOffline(
         title="fumehood",
         summary="Policy, a signed audit log and a throwaway container for every tool call",
@@ -33,11 +52,8 @@ def create_app(gateway: Gateway, serves_tls: bool) -> FastAPI:
     )
     for module in (tasks, workspaces, approvals, audit, admin, status):
         app.include_router(module.router, responses=openapi.ERRORS)
-    # These take no parameter from FastAPI, so they skip its routing. It describes the first two.
     mcp = LazyMcp()
     app.router.routes[:0] = [
-        Route("/run", tasks.run, methods=["POST"]),
-        Route("/stream", tasks.stream, methods=["POST"]),
         Route("/mcp", mcp),
         Route("/mcp/", mcp),
         WebSocketRoute(RPC, serve_connection),

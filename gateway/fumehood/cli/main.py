@@ -1,33 +1,25 @@
 """The `fumehood` command."""
 
+import gc
 import io
 import os
 import sys
-from pathlib import Path
+from importlib import import_module
 from typing import Annotated
 
 import typer
 
+from fumehood_sdk import FumehoodError
+
 from .. import __version__
 from ..errors import GatewayError, StartError
-from . import approvals, audit, config, exits, image, keys, policy, secrets, show
-from .ask import ask
-from .backup import backup, restore
-from .console import console
-from .doctor import doctor
-from .mcp import mcp
-from .options import DataDirOption, data_directory, group
-from .run import run
+from . import exits, show
+from .options import DataDirOption, group
 
-app = group("Policy, a signed audit log and a throwaway container for every tool call.")
-app.command(context_settings={"allow_interspersed_args": False})(run)
-for command in (ask, mcp, console, doctor, backup, restore):
-    app.command()(command)
-for module in (keys, secrets, policy, approvals, audit, config, image):
-    app.add_typer(module.app, name=module.__name__.rpartition(".")[2])
+_COMMANDS = ("run", "ask", "mcp", "serve", "console", "doctor", "backup", "restore")
+_GROUPS = ("keys", "secrets", "policy", "approvals", "audit", "config", "image")
 
 
-@app.callback(invoke_without_command=True)
 def common(
     data_dir: DataDirOption = None,
     version: Annotated[bool, typer.Option("--version", help="Print the version")] = False,
@@ -39,28 +31,28 @@ def common(
         os.environ["FUMEHOOD_DATA_DIR"] = str(data_dir)
 
 
-@app.command()
-def serve(
-    listen: Annotated[str, typer.Option(metavar="HOST:PORT")] = "127.0.0.1:8338",
-    tls_cert: Annotated[Path | None, typer.Option(metavar="FILE", help="A PEM chain")] = None,
-    tls_key: Annotated[Path | None, typer.Option(metavar="FILE")] = None,
-    data_dir: DataDirOption = None,
-) -> None:
-    """Serve the API, and keep containers ready."""
-    from ..server import listeners, serve
-
-    serve.serve(data_directory(data_dir), listeners.Listen(listen, tls_cert, tls_key))
+def _make_app(first_word: str) -> typer.Typer:
+    """With just the command that is named, if one is: building them all is slow."""
+    app = group("Policy, a signed audit log and a throwaway container for every tool call.")
+    app.callback(invoke_without_command=True)(common)
+    for name in [first_word] if first_word in _COMMANDS + _GROUPS else _COMMANDS + _GROUPS:
+        module = import_module(".backup" if name == "restore" else f".{name}", __package__)
+        if name in _GROUPS:
+            app.add_typer(module.app, name=name)
+        else:
+            settings = {"allow_interspersed_args": name != "run"}
+            app.command(context_settings=settings)(getattr(module, name))
+    return app
 
 
 def main() -> None:
+    gc.set_threshold(20_000)  # imports make many objects, and no garbage
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        app(prog_name="fumehood")
-    except Exception as error:
-        from fumehood_sdk import FumehoodError
-
-        if not isinstance(error, FumehoodError | GatewayError | StartError | OSError):
-            raise
+        _make_app("".join(sys.argv[1:2]))(prog_name="fumehood")
+    except (FumehoodError, GatewayError, StartError, OSError) as error:
         show.complain(error)
         sys.exit(exits.for_error(getattr(error, "code", "")))
+    finally:
+        gc.freeze()  # so that leaving takes no collection

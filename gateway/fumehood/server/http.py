@@ -24,6 +24,14 @@ class _Server(uvicorn.Server):
     def capture_signals(self) -> Iterator[None]:
         yield  # the process that runs this has its own handlers
 
+    async def finish(self, serve: asyncio.Task[None]) -> None:
+        """Its own way out takes two pauses, which a waiting command would feel."""
+        if self.started and not (self.server_state.connections or self.server_state.tasks):
+            for listener in self.servers:
+                listener.close()
+            serve.cancel()
+        await asyncio.wait([serve])
+
 
 @asynccontextmanager
 async def serving(
@@ -62,4 +70,4 @@ async def serving(
         for server in servers:
             server.should_exit = True
         await gateway.tasks.close(_DRAIN_SECONDS)
-        await asyncio.gather(*servers.values())
+        await asyncio.gather(*(server.finish(serve) for server, serve in servers.items()))

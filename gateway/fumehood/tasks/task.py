@@ -23,6 +23,8 @@ from .lease import Lease
 from .plan import Plan
 from .spec import TaskSpec
 
+_STORE_AFTER_SECONDS = 0.25  # a short task's events are then stored in one write, at its end
+
 
 class Task:
     """The order is: stored content, the records, the session's new state, and then the caller."""
@@ -110,7 +112,7 @@ class Task:
         held, self._held = self._held, []
         for kind, data in held:
             self.tell(kind, data)
-        asyncio.get_running_loop().call_soon(self._store_events)
+        asyncio.get_running_loop().call_later(_STORE_AFTER_SECONDS, self._store_events)
 
     async def settle(self) -> None:
         """Commit the last call's result, before waiting for anything else."""
