@@ -58,12 +58,12 @@ def in_task_scope() -> Iterator[str]:
     yield f"| fumehood, task scope | one for {_CALLS_IN_SCOPE} calls | | | | | {rate:.0f} |"
 
 
-def caller(gateway: Gateway, is_checked: bool = True) -> timing.Call:
+def caller(gateway: Gateway) -> timing.Call:
     """Each call prints another number, as an output that is stored already would save a write."""
     client = Client(gateway.url, gateway.token)
 
     def call() -> None:
         number = next(_NUMBERS)
-        client.run(python(f"print({number})"), f"{number}\n" if is_checked else None)
+        client.run(python(f"print({number})"), f"{number}\n")
 
     return call

@@ -11,7 +11,6 @@ from websockets.sync.client import connect
 from tests.harness.gateway import Gateway, eventually, python, shell
 
 from . import timing
-from .calls import caller
 from .client import Client, new_gateway
 
 _STREAMS = 1000
@@ -26,9 +25,25 @@ def without_engine() -> Iterator[str]:
     with new_gateway(_WithoutEngine, PYTHONPATH=sys.path[0]) as gateway:
         process = psutil.Process(gateway.process.pid)
         before = sum(process.cpu_times()[:2])
-        rate = timing.saturated(lambda: caller(gateway, is_checked=False), _CALLERS)
+        rate = timing.saturated(lambda: _bare_caller(gateway), _CALLERS)
         each = (sum(process.cpu_times()[:2]) - before) / len(gateway.records("call.finished"))
     yield f"{rate:.0f} calls a second from {_CALLERS} callers, at {each * 1000:.2f} ms of CPU each."
+
+
+def _bare_caller(gateway: Gateway) -> timing.Call:
+    """No HTTP library, so that the callers leave the machine to the gateway."""
+    task = python("print(1)")
+    connection, request = gateway.post_raw("/run", task), gateway.raw_request("/run", task)
+
+    def call() -> None:
+        answer = b""
+        while not answer.endswith(b"}}"):
+            answer += connection.recv(1 << 16)
+        if b'"status":"completed"' not in answer:
+            raise RuntimeError(f"the task went wrong: {answer!r}")
+        connection.sendall(request)
+
+    return call
 
 
 def open_streams() -> Iterator[str]:

@@ -205,13 +205,16 @@ class Gateway(Home):
 
     def post_raw(self, path: str, task: Json) -> socket.socket:
         """Sends a request, and reads nothing."""
-        body = json.dumps(task)
         connection = socket.create_connection(("127.0.0.1", self.http.base_url.port or 0))
-        connection.sendall(
-            f"POST {path} HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {self.token}\r\n"
-            f"Content-Length: {len(body)}\r\n\r\n{body}".encode()
-        )
+        connection.sendall(self.raw_request(path, task))
         return connection
+
+    def raw_request(self, path: str, task: Json) -> bytes:
+        body = json.dumps(task)
+        return (
+            f"POST {path} HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {self.token}\r\n"
+            f"Content-Length: {len(body)}\r\n\r\n{body}"
+        ).encode()
 
     def _url(self) -> str | None:
         text = self.log.read_text()
