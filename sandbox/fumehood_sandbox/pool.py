@@ -193,7 +193,8 @@ class Pool:
         container.close()
         if container.is_quiet:  # letting it exit costs the engine less than killing it
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._closed.wait(), _EXIT_SECONDS)
+                async with asyncio.timeout(_EXIT_SECONDS):
+                    await self._closed.wait()
         with suppress(EngineError):
             await container.remove()
 

@@ -1,3 +1,5 @@
+"""Every route, behind the guard."""
+
 from functools import cache
 
 from fastapi import FastAPI, Request, Response
@@ -18,7 +20,6 @@ from . import admin, approvals, audit, openapi, status, tasks, workspaces
 from .guard import DOCS_ASSETS, RPC, Guard
 from .mcp import LazyMcp
 from .replies import error_reply
-
 
 _TASK_ROUTES = {"/run": tasks.run, "/stream": tasks.stream}
 

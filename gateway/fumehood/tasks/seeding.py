@@ -46,10 +46,8 @@ def seed_workspace(task: Task) -> None:
             f"the workspace needs {(workspace.room_needed >> 20) + 1} MB and gets {room >> 20}, "
             "which is half the memory; ask for more with sandbox.memory_mb (--memory)",
         )
-    is_as_it_was = session and session.workspace == digest and workspace is stored
-    is_saved = bool(
-        is_as_it_was and session and session.used > timestamp(time.time() - _FRESH_SECONDS)
-    )
+    is_fresh = session and session.used > timestamp(time.time() - _FRESH_SECONDS)
+    is_saved = bool(is_fresh and not spec.upload and not spec.files)
     task.adopt(workspace, digest if workspace is stored else None, is_saved)
     if spec.upload or spec.files:
         task.record("task.seeded", workspace=task.workspace_digest, files=len(workspace.entries))
