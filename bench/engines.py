@@ -3,9 +3,7 @@
 import shutil
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager, nullcontext
-
-import docker
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 
 from tests.cluster.cluster import running_cluster
 from tests.e2e.private_engine import running_engine
@@ -14,6 +12,7 @@ from tests.harness.gateway import eventually, python
 
 from . import timing
 from .client import Client, new_gateway
+from .peers import bare_cycle
 
 _POOL = 2
 _CALLS = 25
@@ -67,21 +66,8 @@ def _rate(env: Mapping[str, str]) -> float:
 
 
 def _bare_rate() -> float:
-    def make_call() -> timing.Call:
-        api = docker.from_env().api
-        config = api.create_host_config(network_mode="none")
-
-        def cycle() -> None:
-            container = api.create_container(
-                "fumehood/default", "true", host_config=config, network_disabled=True
-            )
-            api.start(container)
-            api.wait(container)
-            api.remove_container(container)
-
-        return cycle
-
-    return timing.saturated(make_call)
+    with ExitStack() as stack:
+        return timing.saturated(lambda: stack.enter_context(bare_cycle("fumehood/default")))
 
 
 @contextmanager

@@ -91,6 +91,7 @@ def autogen(image: str) -> Iterator[timing.Call]:
             yield lambda: _check(loop.run_until_complete(execute()))
         finally:
             loop.run_until_complete(executor.stop())
+            loop.close()
 
 
 @contextmanager
