@@ -1,6 +1,7 @@
 """Web servers on loopback, and a gateway for which `*.test` resolves to them."""
 
 import os
+import socket
 import ssl
 from collections.abc import Callable
 from pathlib import Path
@@ -66,12 +67,19 @@ class Handler(QuietHandler):
 
 class Web(LoopbackServer):
     def __init__(self, tls: ssl.SSLContext | None) -> None:
-        super().__init__((ADDRESS, 0), Handler)
+        # Held so that no gateway gets the same number: its proxy refuses its own port.
+        self._reserved = socket.socket()
+        self._reserved.bind(("127.0.0.1", 0))
+        super().__init__((ADDRESS, self._reserved.getsockname()[1]), Handler)
         if tls:
             self.socket = tls.wrap_socket(self.socket, True, do_handshake_on_connect=False)
         self.host = f"good.test:{self.server_port}"
         self.url = f"{'https' if tls else 'http'}://{self.host}"
         self.reset()
+
+    def server_close(self) -> None:
+        super().server_close()
+        self._reserved.close()
 
     def reset(self) -> None:
         self.seen: list[dict[str, Any]] = []
