@@ -102,8 +102,8 @@ GUARDS = [
     (C + "rendering.py", "finalize=visible.plain,", "", "made_visible_unasked"),
     (G + "audit/history.py", "key == caller.key or", "True or", "own_tasks_alone"),
     (
-        G + "admin/configuration.py",
-        "sha256(self.policy(caller)).hexdigest() != replaces",
+        G + "admin/policy.py",
+        "sha256(self.read(caller)).hexdigest() != replaces",
         "False",
         "checked_replayed_and_then_saved",
     ),

@@ -17,7 +17,7 @@ from fumehood_sandbox import Launcher, Pool, Progress
 from fumehood_secrets import KeySources
 
 from . import __version__
-from .admin import ConfigurationAdmin, KeyAdmin, Ledger, SecretAdmin
+from .admin import ConfigurationAdmin, KeyAdmin, Ledger, PolicyAdmin, SecretAdmin
 from .approvals.desk import Desk
 from .approvals.webhook import Webhook
 from .audit.auditor import Auditor
@@ -98,7 +98,8 @@ class Gateway:
             forwarder(lambda audit: audit.collector_url, partial(to_collector, vault)),
         ]
         self._settings_changed = asyncio.Event()
-        self.configuration = ConfigurationAdmin(services, datadir, ledger, self._follow_settings)
+        self.configuration = ConfigurationAdmin(services, ledger, self._follow_settings)
+        self.policy = PolicyAdmin(services, datadir, ledger)
 
     @cached_property
     def metrics(self) -> "Metrics":

@@ -3,6 +3,7 @@
 from .configuration import ConfigurationAdmin
 from .keys import KeyAdmin
 from .ledger import Ledger
+from .policy import PolicyAdmin
 from .secrets import SecretAdmin
 
-__all__ = ["ConfigurationAdmin", "KeyAdmin", "Ledger", "SecretAdmin"]
+__all__ = ["ConfigurationAdmin", "KeyAdmin", "Ledger", "PolicyAdmin", "SecretAdmin"]

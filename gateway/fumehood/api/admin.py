@@ -81,4 +81,4 @@ async def set_setting(request: Request, name: str) -> Response:
 async def add_permit(request: Request) -> Response:
     """Add one rule to the end of the policy."""
     permit = await read_body(request, Permit)
-    return json_reply(await gateway_of(request).configuration.allow(caller_of(request), permit))
+    return json_reply(await gateway_of(request).policy.allow(caller_of(request), permit))

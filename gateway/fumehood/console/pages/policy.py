@@ -15,7 +15,7 @@ _MOST_DIFFED_LINES = 20_000
 
 
 async def editor(visit: Visit) -> Response:
-    saved = visit.gateway.configuration.policy(visit.caller)
+    saved = visit.gateway.policy.read(visit.caller)
     snapshot, text = visit.gateway.services.rules.current(), _text(saved)
     values = {"snapshot": snapshot, "hiding": lines_that_hide(text)}
     return visit.page("policy", text=text, base=sha256(saved).hexdigest(), **values)
@@ -23,15 +23,15 @@ async def editor(visit: Visit) -> Response:
 
 async def check(visit: Visit) -> Response:
     text = visit.form.get("text", "")
-    draft = await visit.gateway.configuration.check_policy(visit.caller, text.encode())
+    draft = await visit.gateway.policy.check(visit.caller, text.encode())
     return visit.page("policy_check", snapshot=draft, hiding=lines_that_hide(text))
 
 
 async def review(visit: Visit) -> Response:
     """The draft beside the file as it is now, and beside the record."""
     gateway, caller, text = visit.gateway, visit.caller, visit.form.get("text", "")
-    draft = await gateway.configuration.check_policy(caller, text.encode())
-    saved, replay = gateway.configuration.policy(caller), None
+    draft = await gateway.policy.check(caller, text.encode())
+    saved, replay = gateway.policy.read(caller), None
     if draft.policy and visit.may("auditor"):
         wanted = validate(Replay, {"policy": text, "newest": visit.form.get("newest") or None})
         replay = await gateway.policy_review.replay(caller, wanted)
@@ -48,7 +48,7 @@ async def review(visit: Visit) -> Response:
 
 async def save(visit: Visit) -> Response:
     text, replaces = visit.form.get("text", "").encode(), visit.form.get("replaces", "")
-    await visit.gateway.configuration.replace_policy(visit.caller, text, replaces)
+    await visit.gateway.policy.replace(visit.caller, text, replaces)
     return visit.done(url("policy"), "Saved. It counts from the next call.")
 
 
