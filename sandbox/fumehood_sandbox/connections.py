@@ -32,11 +32,16 @@ class Door:
     """Names that mean the container's own loopback."""
 
     @property
+    def files(self) -> dict[str, bytes]:
+        """The runner saves these in `wire.SCRIPTS` before the call begins."""
+        return {"proxy.pem": self.trust}
+
+    @property
     def environment(self) -> dict[str, str]:
         proxy = f"http://127.0.0.1:{wire.PROXY_PORT}"
         names = {"http_proxy": proxy, "https_proxy": proxy, "no_proxy": ",".join(self.local_hosts)}
         names |= {name.upper(): value for name, value in names.items()}
-        trust = dict.fromkeys(_TRUST_VARIABLES, wire.TRUST_FILE)
+        trust = dict.fromkeys(_TRUST_VARIABLES, f"{wire.SCRIPTS}/proxy.pem")
         return self.placeholders | names | trust | {"NODE_USE_ENV_PROXY": "1"}
 
 

@@ -71,7 +71,8 @@ class Container:
             if self._holds is not workspace:
                 await self.seed(workspace, contents)
             environment = {**work.environment, **(door.environment if door else {})}
-            call = (work.action, work.arguments, work.stdin, environment, door and door.trust)
+            files = door.files if door else {}
+            call = (work.action, work.arguments, work.stdin, environment, files)
             self._channel.send(wire.CALL, encode(call) + bytes([bool(door), keep_changes]))
             with closing(Connections(self._channel, door)) as connections:
                 ending, timed_out = await self._wait(output, connections, timeout)

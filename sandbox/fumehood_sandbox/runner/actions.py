@@ -26,10 +26,10 @@ script_source = ""  # the text of `script.py`, which `boot.py` puts here
 
 
 def perform(
-    action: str, arguments: Any, environment: dict[str, str], trust: bytes
+    action: str, arguments: Any, environment: dict[str, str], files: dict[str, bytes]
 ) -> tuple[str, str]:
-    if trust:
-        _save(os.path.basename(wire.TRUST_FILE), trust)
+    for name, content in files.items():
+        _save(name, content)
     os.environ.update(environment)
     if action == "exec":
         _exec(arguments)
@@ -44,8 +44,8 @@ def perform(
             _exec([sys.executable, "-c", script_source, script, wire.WORKSPACE])
         return script, wire.WORKSPACE
     if action in ("plugin", "fetch"):
-        host, files = arguments
-        for name, content in files.items():
+        host, code = arguments
+        for name, content in code.items():
             _save(f"plugin/{name}", content)
         return _save("host.py", host), ""
     try:

@@ -16,7 +16,6 @@ TMP = "/tmp"  # noqa: S108
 SHM = "/dev/shm"  # noqa: S108
 WRITABLE = (WORKSPACE, HOME, TMP, SHM)
 SCRIPTS = TMP + "/.call"
-TRUST_FILE = SCRIPTS + "/proxy.pem"
 PROXY_PORT = 3128
 LENT = "/.fumehood"  # mounted read-only in an image that has no Python
 LENT_PYTHON = LENT + "/python"
@@ -25,7 +24,7 @@ USER = 65534
 
 # From the gateway.
 SEED = 1  # [(path, kind, mode, size, mtime_ns, digest or target, offset, data), ...]
-CALL = 2  # (action, arguments, stdin, environment, trust), then a byte for each of:
+CALL = 2  # (action, arguments, stdin, environment, files for SCRIPTS), then a byte for each of:
 #           open the proxy's door; report what changed
 STOP = 3  # end the call's processes now
 PREPARE = 4  # another call may follow
