@@ -13,7 +13,7 @@ from tests.harness.gateway import eventually, parse, shell
 
 
 def file(path, content=b"x", mode=0o644):
-    return tar.Member(path, "file", mode, len(content), 1000, [content])
+    return tar.Member(path, "file", mode, len(content), 1000 * 10**9, [content])
 
 
 def pack(*members):

@@ -85,9 +85,9 @@ def _in_memory(datadir: DataDir, path: Path) -> tar.Member:
 
 
 def _member(name: str, data: bytes) -> tar.Member:
-    return tar.Member(name, "file", 0o600, len(data), time.time(), [data])
+    return tar.Member(name, "file", 0o600, len(data), time.time_ns(), [data])
 
 
 def _on_disk(path: Path, name: str, size: int | None = None) -> tar.Member:
     size = path.stat().st_size if size is None else size
-    return tar.Member(name, "file", 0o600, size, time.time(), read_chunks(path, size))
+    return tar.Member(name, "file", 0o600, size, time.time_ns(), read_chunks(path, size))

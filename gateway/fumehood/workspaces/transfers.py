@@ -80,4 +80,4 @@ class Transfers:
 
 def _member(item: tuple[str, Entry], chunks: Iterable[bytes]) -> tar.Member:
     path, (kind, mode, size, mtime_ns, reference) = item
-    return tar.Member(path, kind, mode, size, mtime_ns / 1e9, chunks, reference * (kind == "link"))
+    return tar.Member(path, kind, mode, size, mtime_ns, chunks, reference * (kind == "link"))

@@ -13,9 +13,10 @@ class Member(NamedTuple):
     kind: Literal["file", "dir", "link"]
     mode: int
     size: int = 0
-    mtime: float = 0
+    mtime_ns: int = 0
     chunks: Iterable[bytes] = ()
     target: str = ""
+    comment: str = ""
 
 
 def pack(members: Iterable[Member]) -> Iterator[bytes]:
@@ -32,7 +33,10 @@ def _pieces(members: Iterable[Member]) -> Iterator[bytes]:
     for member in members:
         header = tarfile.TarInfo(member.path)
         header.type, header.mode, header.size = _TYPES[member.kind], member.mode, member.size
-        header.mtime, header.linkname = int(member.mtime), member.target
+        header.mtime, nanoseconds = divmod(member.mtime_ns, 10**9)
+        header.linkname = member.target
+        exact_time = {"mtime": f"{header.mtime}.{nanoseconds:09}"} if nanoseconds else {}
+        header.pax_headers = exact_time | ({"comment": member.comment} if member.comment else {})
         yield header.tobuf(encoding="utf-8")
         size = 0
         for chunk in member.chunks:

@@ -94,7 +94,12 @@ def _add(path: str, name: str, selection: Selection) -> bool:
         member = Member(name, "link", mode, target=os.readlink(path))
     else:
         member = Member(
-            name, "file", mode, status.st_size, status.st_mtime, read_chunks(path, status.st_size)
+            name,
+            "file",
+            mode,
+            status.st_size,
+            status.st_mtime_ns,
+            read_chunks(path, status.st_size),
         )
     is_special = member.kind == "file" and not stat.S_ISREG(status.st_mode)
     text = name + member.target
