@@ -2,41 +2,31 @@
 
 import gzip
 import json
-import posixpath
-from urllib.parse import unquote
 
-import h11
 import pytest
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
-from fumehood.egress import request
 from fumehood.egress.hosts import HostPattern, origin_of
 from tests.fuzz.mutation import mutated
 from tests.harness import web
 from tests.harness.gateway import Gateway, python
 
 VALUE = b"dummy-planted-0123456789"
-BITS = [*"/////.a;\\?#@%", "..", "%2e", "%2F", "%25", "%5c", "%00", "%c0%af", "%E7%8C%AB", "%20"]
-TARGETS = st.lists(st.sampled_from(BITS), max_size=10).map(lambda bits: "/" + "".join(bits))
 
 
-@given(TARGETS)
-def test_a_server_that_tidies_the_path_finds_the_one_that_was_decided(target):
-    head = h11.Request(method="GET", target=target, headers=[("host", "a.test")])
-    try:
-        parsed = request.parse(head, origin_of("https", "a.test"), target)
-    except ValueError:
-        return
-    as_a_server_reads_it = posixpath.normpath(unquote(parsed.target.partition("?")[0]))
-    assert as_a_server_reads_it == (parsed.path.removesuffix("/") or "/")
-    assert request.parse(head, parsed.origin, parsed.target) == parsed
-
-
-@given(mutated(b"Good.test.:443", b"[::ffff:1.2.3.4]:80", b"[2001:db8::1]", b"10.0.0.1"))
+@given(
+    mutated(
+        b"Good.test.:443",
+        b"[::ffff:1.2.3.4]:80",
+        b"[2001:db8::1]",
+        b"10.0.0.1",
+        "faß.test".encode(),
+    )
+)
 def test_a_host_has_one_spelling(data):
     try:
-        origin = origin_of("https", data.decode("latin-1"))
+        origin = origin_of("https", data.decode())
     except ValueError:
         return
     assert origin_of("https", origin.host_header) == origin
@@ -105,5 +95,5 @@ def test_the_proxy_survives_any_request_and_any_answer(world, pairs):
     assert not [text for text in json.loads(body["calls"][0]["stdout"]) if "gateway met" in text]
     assert '"level": "error"' not in gateway.log.read_text()
     allowed = gateway.records("request.decided", decision="allow")
-    decided = {f"{record['method']} {record['url_path']}" for record in allowed}
-    assert {unquote(seen["line"].partition("?")[0]) for seen in site.seen} <= decided
+    decided = {f"{record['method']} {record['target']}" for record in allowed}
+    assert {seen["line"] for seen in site.seen} <= decided

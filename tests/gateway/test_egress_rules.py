@@ -32,6 +32,8 @@ def test_public_and_listed_addresses_pass():
         ("*.good.test", "https://a.b.good.test", "https://good.test https://notgood.test"),
         ("good.test:8443", "http://good.test:8443", "https://good.test"),
         ("https://Good.test/", "https://good.test", "http://good.test http://good.test:443"),
+        ("*.München.test", "https://a.xn--mnchen-3ya.test", "https://a.munchen.test"),
+        ("faß。test", "https://xn--fa-hia.test https://ｆaß.test", "https://fass.test"),
         ("[::1]:8", "http://[0::1]:8", "http://[::2]:8"),
     ],
 )
@@ -44,7 +46,8 @@ def test_allowlist_entries(entry, allowed, refused):
 
 
 @pytest.mark.parametrize(
-    "text", ["", "*", "a\0.test", "a.test\n", "u@a.test", "a.test/x", "é.test", "a:0"]
+    "text",
+    ["", "*", "a\0.test", "a.test\n", "u@a.test", "a.test/x", "é／.test", "\u200d.test", "a:0"],
 )
 def test_what_is_not_a_host_is_refused(text):
     with pytest.raises(ValueError, match="not a host"):
@@ -66,26 +69,27 @@ def parse(target, method="GET", **headers):
 
 
 @pytest.mark.parametrize(
-    ("target", "path", "sent"),
+    ("target", "path"),
     [
-        ("/docs/../admin", "/admin", "/admin"),
-        ("/docs/%2e%2E/admin/.?a=/../", "/admin/", "/admin/?a=/../"),
-        ("//%61dmin//x%20y", "/admin/x y", "/%61dmin/x%20y"),
-        ("/@scope%2fname", "/@scope/name", "/@scope%2fname"),
+        ("/docs/%2e%2E/admin/.?a=/../", "/docs/../admin/."),
+        ("//%61dmin//x%20y?", "//admin//x y"),
+        ("/@scope%2fname", "/@scope/name"),
+        ("/group%2fproject?a=%2f&&b", "/group%2Fproject"),
     ],
 )
-def test_the_path_that_is_decided_is_the_one_that_is_sent(target, path, sent):
+def test_the_target_is_kept_as_it_was_asked_for(target, path):
     parsed = parse(target, "post")
-    assert (parsed.method, parsed.path, parsed.target) == ("POST", path, sent)
+    assert (parsed.method, parsed.target.text, parsed.target.readings[0]) == ("POST", target, path)
+
+
+def test_an_offer_of_another_protocol_is_left_out():
+    assert parse("/", **{"upgrade": "h2c", "HTTP2-Settings": "AA"}).headers == []
 
 
 @pytest.mark.parametrize(
     ("target", "more"),
     [
-        *(
-            (t, {})
-            for t in ("/a%2fb", "/a\\b", "/%252e%252e/", "/a/..;/b", "/@a%2f..", "/%00", "/%ff")
-        ),
+        *((target, {}) for target in ("/%00", "/a%0d%0a", "/%ff", "/%c0%af", "/a#b")),
         ("/?_METHOD=DELETE", {}),
         ("/", {"method": "trace"}),
         ("/", {"X_HTTP_Method_Override": "DELETE"}),

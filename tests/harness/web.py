@@ -12,6 +12,7 @@ import trustme
 from .loopback import LoopbackServer, QuietHandler
 
 ADDRESS = "127.0.0.2"
+_OTHER_NAMES = ("other.test", "xn--fa-hia.test", "127.0.0.1", ADDRESS)
 
 # Installed in the gateway's process. It notes each lookup, and asks no real resolver.
 # A name that begins with `slow` gets no answer while the file `stall` lies beside it.
@@ -33,7 +34,7 @@ socket.getaddrinfo = resolve
 def prepare(folder: Path) -> tuple[dict[str, str], ssl.SSLContext]:
     """The gateway's environment, and a server's TLS that it trusts."""
     authority, tls = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    authority.issue_cert("good.test", "other.test", "127.0.0.1", ADDRESS).configure_cert(tls)
+    authority.issue_cert("good.test", *_OTHER_NAMES).configure_cert(tls)
     authority.cert_pem.write_to_path(folder / "ca.pem")
     (folder / "sitecustomize.py").write_text(_RESOLVER)
     (folder / "lookups").touch()
@@ -47,14 +48,15 @@ class Handler(QuietHandler):
 
     def serve(self) -> None:
         self.body = self.read_body()
+        self.path = self.requestline.split()[1]  # the base class merges the slashes at its start
         self.server.seen.append(
             {"line": f"{self.command} {self.path}", "body": self.body}
             | {name.lower(): value for name, value in self.headers.items()}
-            | {"client": self.client_address}
+            | {"client": self.client_address, "names": list(self.headers)}
         )
         self.server.answer(self)
 
-    do_GET = do_POST = do_HEAD = do_CONNECT = serve  # noqa: N815
+    do_GET = do_POST = do_PUT = do_HEAD = do_CONNECT = serve  # noqa: N815
 
     def reply(self, *chunks: bytes, status: int = 200, **headers: str) -> None:
         self.send_response(status)

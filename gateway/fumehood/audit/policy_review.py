@@ -2,13 +2,19 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import partial
 from typing import Annotated, Any, Literal
+from urllib.parse import quote
 
 from pydantic import Field, PositiveInt
 
 from fumehood_audit import Entry, Record
+from fumehood_sandbox.runner import urls
 
+from ..egress import paths
+from ..egress.hosts import DEFAULT_PORTS, Origin, origin_in_url, split_authority
+from ..egress.request import parse_target
 from ..errors import GatewayError
 from ..identity import Caller
 from ..parsing import Strict
@@ -25,11 +31,10 @@ from .reader import Reader
 _LISTED_CHANGES = 1000
 
 Json = dict[str, Any]
-_Asked = Question | RequestQuestion
 
 
 class Hypothetical(Strict):
-    """A call of `tool`. With `host`, a request that such a call sends."""
+    """A call of `tool`. With `url` or `host`, a request that such a call sends."""
 
     key: str
     tool: str
@@ -38,12 +43,47 @@ class Hypothetical(Strict):
     scope: Literal["call", "task"] = "call"
     env: list[str] = []
     secrets: list[str] = []
+    url: Annotated[str, Field(max_length=1 << 16)] | None = None
     host: str | None = None
     scheme: Literal["http", "https"] = "https"
     port: Annotated[int, Field(ge=1, le=65535)] | None = None
     method: str = "GET"
-    path: str = "/"
+    path: Annotated[str, Field(max_length=1 << 16)] = "/"
+    """Decoded. A `url` can also say how the path is encoded."""
     query: str = ""
+
+    def locate(self) -> tuple[Origin, str] | None:
+        """The origin and the target that the proxy would be given. Raises `ValueError`."""
+        if self.url:
+            resolved = urls.resolve(self.url)  # which also checks that it is a URL
+            # Other programs may send dot segments as they are.
+            sent = resolved if self.tool == "network_request" else self.url
+            scheme, authority, path, query = urls.split(sent)
+            return origin_in_url(scheme, authority or ""), (path or "/") + query
+        if self.host:
+            host, _ = split_authority(f"[{self.host}]" if ":" in self.host else self.host)
+            origin = Origin(self.scheme, host, self.port or DEFAULT_PORTS[self.scheme])
+            return origin, _target(self.path, self.query)
+        return None
+
+
+class _Sent(Hypothetical):
+    """A request on record."""
+
+    origin: Origin
+    target: str
+
+    def locate(self) -> tuple[Origin, str]:
+        return self.origin, self.target
+
+
+@dataclass(frozen=True)
+class _Asked:
+    question: Question | RequestQuestion
+    readings: Sequence[str] = ()
+    """Of a request's path."""
+    refusal: str | None = None
+    """Why the proxy would refuse the request without asking the policy."""
 
 
 class Replay(Filters):
@@ -62,10 +102,10 @@ class PolicyReview:
         snapshot = self._services.rules.current()
         policy = _valid(snapshot)
         try:
-            question = self._question(snapshot, call)
+            asked = self._ask(snapshot, call)
         except ValueError as error:
             raise GatewayError("invalid_request", str(error)) from None
-        decision = _decide(policy, question, call.secrets)
+        decision = _decide(policy, asked, call.secrets)
         by_id = {rule.id: rule for rule in policy.rules.values()}
         names = dict.fromkeys(decision.rules)
         rules = [{"id": n, "line": by_id[n].line, "text": by_id[n].text} for n in names]
@@ -80,8 +120,8 @@ class PolicyReview:
         policy, shifts = _valid(draft), Counter[tuple[str, str]]()
         changes: list[Json] = []
 
-        def compare(record: Record, question: _Asked) -> None:
-            decision = _decide(policy, question, record.get("secrets", ()))
+        def compare(record: Record, asked: _Asked) -> None:
+            decision = _decide(policy, asked, record.get("secrets", ()))
             was = "approval" if "approved_by" in record else record["decision"]
             if decision.verdict != was:
                 shifts[was, decision.verdict] += 1
@@ -102,9 +142,9 @@ class PolicyReview:
         suggestion = Suggestion(self._services.keys.get(filters.key or "").name)
         filters = filters.model_copy(update={"decision": filters.decision or "allow"})
 
-        def cover(record: Record, question: _Asked) -> None:
+        def cover(record: Record, asked: _Asked) -> None:
             if "approved_by" not in record:  # a permit would take the person out of it
-                suggestion.add(question, record.get("secrets", ()))
+                suggestion.add(asked.question, record.get("secrets", ()))
 
         return await self._each_decision(filters, snapshot, cover) | {"policy": suggestion.cedar()}
 
@@ -121,12 +161,12 @@ class PolicyReview:
         def visit_page(kind: str, page: list[Entry]) -> None:
             for record in filter(_reached_the_policy, map(Entry.parse, page)):
                 try:
-                    question = self._question(snapshot, self._recall(record))
+                    asked = self._ask(snapshot, self._recall(record))
                 except (ValueError, GatewayError):
                     counts["unknown"] += 1
                 else:
                     counts[f"{kind}s"] += 1
-                    visit(record, question)
+                    visit(record, asked)
 
         reader, view = self._reader, self._services.log.view()
         for kind in ("call", "request"):
@@ -145,10 +185,11 @@ class PolicyReview:
         if record["event"] == "request.decided":
             if "target_sha256" in record:
                 raise ValueError("its record has just the beginning of its URL")
-            fields |= {
-                n: record[n] for n in ("host", "scheme", "port", "method", "query", "secrets")
-            }
-            return Hypothetical.model_construct(path=record["url_path"], **fields)
+            origin = Origin(record["scheme"], record["host"], record["port"])
+            # Version 0.1.0 recorded no target. What it sent was the path that it recorded.
+            target = record.get("target") or _target(record["url_path"], record["query"])
+            fields |= {"method": record["method"], "secrets": record["secrets"]}
+            return _Sent.model_construct(origin=origin, target=target, **fields)
         whole = self._reader.evidence(record).whole_fields()
         if "arguments_truncated" in whole or "asked" not in record:
             raise ValueError("not all that the policy was asked is still known")
@@ -156,17 +197,28 @@ class PolicyReview:
             arguments=whole["arguments"], secrets=[], **fields, **record["asked"]
         )
 
-    def _question(self, snapshot: Snapshot, call: Hypothetical) -> _Asked:
+    def _ask(self, snapshot: Snapshot, call: Hypothetical) -> _Asked:
         if not (tool := snapshot.tools.get(call.tool)):
             raise ValueError(f"there is no tool {call.tool}{nearest(call.tool, snapshot.tools)}")
         roles = self._services.keys.get(call.key).roles
-        if call.host:
-            port = call.port or (443 if call.scheme == "https" else 80)
-            origin = call.scheme, call.host.lower().rstrip("."), port
-            target = call.method.upper(), call.path, call.query
-            return RequestQuestion(call.key, roles, tool.name, *origin, *target, call.secrets)
-        arguments = tool.parse(call.arguments)
-        return Question(call.key, roles, tool, arguments, call.image, call.scope, call.env)
+        if not (place := call.locate()):
+            arguments = tool.parse(call.arguments)
+            return _Asked(
+                Question(call.key, roles, tool, arguments, call.image, call.scope, call.env)
+            )
+        (origin, target), method = place, call.method.upper()
+        path, _, query = target.partition("?")
+        question = RequestQuestion(
+            call.key, roles, tool.name, *origin, method, path, query, call.secrets
+        )
+        try:
+            return _Asked(question, parse_target(method, target).readings)
+        except ValueError as error:
+            return _Asked(question, refusal=str(error))
+
+
+def _target(decoded_path: str, query: str) -> str:
+    return "/" + quote(decoded_path).removeprefix("/") + "?" * bool(query) + query
 
 
 def _reached_the_policy(record: Record) -> bool:
@@ -176,10 +228,12 @@ def _reached_the_policy(record: Record) -> bool:
     return "asked" in record or ("secrets" in record and "approval_id" not in record)
 
 
-def _decide(policy: Policy, question: _Asked, secrets: Sequence[str]) -> Decision:
-    if isinstance(question, RequestQuestion):
-        return policy.decide_request(question)
-    return policy.decide_with_secrets(question, secrets)
+def _decide(policy: Policy, asked: _Asked, secrets: Sequence[str]) -> Decision:
+    if asked.refusal:
+        return Decision("deny", reason=asked.refusal)
+    if isinstance(asked.question, RequestQuestion):
+        return paths.decide(policy, asked.question, asked.readings)
+    return policy.decide_with_secrets(asked.question, secrets)
 
 
 def _valid(snapshot: Snapshot) -> Policy:

@@ -21,7 +21,10 @@ from .request import RefusalError, Request
 
 _MAX_APPROVED_BODY = 1 << 20
 _KEEP_ALIVE_SECONDS = 10  # or idle connections could keep further ones waiting for good
-_NOT_HTTP = f"that is not HTTP/1.1, or its headers are over {MAX_HEAD_BYTES >> 10} kB"
+_NOT_HTTP = (
+    "that is not HTTP/1.1, or its URL has a space or a letter outside ASCII that is not "
+    f"percent-encoded, or its headers are over {MAX_HEAD_BYTES >> 10} kB"
+)
 _NOT_TLS = (
     "the program does not speak https, or does not trust the proxy's certificate, "
     "which is in the file that $SSL_CERT_FILE names"
@@ -165,7 +168,7 @@ class Exchange:
             n.lower(): text.format(**ids, **self._gate.names) for n, text in egress.headers.items()
         }
         headers = [*(header for header in headers if header[0] not in added), *added.items()]
-        target = request.target
+        target = request.target.text
         if egress.upstream_proxy and origin.scheme == "http":
             target, headers = (
                 f"http://{origin.host_header}{target}",
@@ -176,7 +179,7 @@ class Exchange:
             ("host", origin.host_header),
             *(response.keep_readable(headers) if values else headers),
         ]
-        raw = [(name.encode(), value.encode("latin-1")) for name, value in headers]
+        raw = [(request.spellings.get(n, n.encode()), v.encode("latin-1")) for n, v in headers]
         return h11.Request(method=request.method, target=target, headers=raw), Mask(values)
 
     async def _connect(self, origin: Origin) -> Peer:

@@ -13,6 +13,7 @@ from ..policy.authoring import Permit
 from ..policy.policy import RequestQuestion
 from ..tasks.task import Task
 from ..text import clip
+from . import paths
 from . import request as requests
 from .grants import Grants
 from .hosts import Origin
@@ -106,12 +107,13 @@ class Gate:
             raise RefusalError(str(error)) from None
 
     async def _decide(self, request: Request, fields: dict[str, Any], read_body: ReadBody) -> None:
-        services, origin = self.task.services, request.origin
+        services, origin, target = self.task.services, request.origin, request.target
         secrets = self.placeholders.used_in(request)
         fields |= {"method": request.method, "secrets": secrets}
-        fields |= {"url_path": clip(request.path, 2000), "query": clip(request.query, 2000)}
-        if len(request.target) > 2000:
-            fields["target_sha256"] = self.task.contents.put(request.target.encode())
+        parts = {"target": target.text, "url_path": target.readings[0], "query": target.query}
+        fields |= {name: clip(text, 2000) for name, text in parts.items()}
+        if len(target.text) > 2000:
+            fields["target_sha256"] = self.task.contents.put(target.text.encode())
             self.task.contents.flush()
         if fields["request"] > _MAX_REQUESTS:
             raise _too_many()
@@ -141,11 +143,11 @@ class Gate:
             self.names["tool"],
             *request.origin,
             request.method,
-            request.path,
-            request.query,
+            request.target.readings[0],
+            request.target.query,
             secrets,
         )
-        decision = snapshot.policy.decide_request(question)
+        decision = paths.decide(snapshot.policy, question, request.target.readings)
         fields |= {"rules": decision.rules[:50], "policy": snapshot.digest}
         return decision
 
@@ -156,7 +158,7 @@ class Gate:
         origin, desk = request.origin, self.task.services.approvals
         subject = {
             "method": request.method,
-            "url": f"{origin.scheme}://{origin.host_header}{request.target}",
+            "url": f"{origin.scheme}://{origin.host_header}{request.target.text}",
             "headers": self.placeholders.swapped(request.headers, lambda name: f"${name}"),
             "body": body.decode(errors="backslashreplace"),
             "body_sha256": sha256(body).hexdigest(),

@@ -45,7 +45,7 @@ class Placeholders:
         return [(name, swap(value)) for name, value in headers]
 
     def _places(self, name: str, request: Request) -> set[str]:
-        parts = [(":target", request.target), *request.headers]
+        parts = [(":target", request.target.text), *request.headers]
         return {place for place, text in parts if self.by_name[name] in _open(text)[0]}
 
 

@@ -2,11 +2,12 @@
 
 import re
 from dataclasses import dataclass
-from urllib.parse import parse_qsl, unquote
+from urllib.parse import parse_qsl
 
 import h11
 
-from .hosts import Origin, origin_of
+from .hosts import Origin, origin_in_url
+from .paths import readings_of
 
 Headers = list[tuple[str, str]]
 
@@ -22,8 +23,6 @@ _OVERRIDES = re.compile(
     r"x-(http-)?method(-override)?|x-(original|rewrite)-ur[il]|x-forwarded-host"
 )
 _ABSOLUTE = re.compile(r"(https?)://([^/?#]*)(.*)", re.IGNORECASE)
-_NPM_SCOPE = re.compile(r"@\w[\w.-]*/\w[\w.-]*", re.ASCII)
-_AMBIGUOUS = re.compile(r"[/\\\x00-\x1f\x7f]|%(2e|2f|5c)|^\.{0,2};", re.IGNORECASE)
 
 
 class RefusalError(Exception):
@@ -36,15 +35,23 @@ class RefusalError(Exception):
 
 
 @dataclass(frozen=True)
+class Target:
+    text: str
+    """The path and the query, as they were asked for and as they are sent."""
+    readings: tuple[str, ...]
+    """What servers could take the path for. Rules see each of these."""
+    query: str
+
+
+@dataclass(frozen=True)
 class Request:
     origin: Origin
     method: str
-    path: str
-    """Decoded, as rules see it."""
-    query: str
-    target: str
-    """The same path and query, as they are sent."""
+    target: Target
     headers: Headers
+    """Their names are in lower case."""
+    spellings: dict[str, bytes]
+    """Each header's name as the client wrote it, which some servers depend on."""
 
 
 def locate(head: h11.Request, tunnel: Origin | None) -> tuple[Origin, str]:
@@ -53,21 +60,17 @@ def locate(head: h11.Request, tunnel: Origin | None) -> tuple[Origin, str]:
     if tunnel and target.startswith("/"):
         return tunnel, target
     if not tunnel and (match := _ABSOLUTE.fullmatch(target)):
-        return origin_of(match[1].lower(), match[2]), match[3]
+        return origin_in_url(match[1].lower(), match[2]), "/" + match[3].removeprefix("/")
     raise ValueError("this is a proxy for http and https URLs")
 
 
 def parse(head: h11.Request, origin: Origin, target: str) -> Request:
     """Raises `ValueError` for what a rule and the server could read in two ways."""
     method = head.method.decode("ascii").upper()
-    raw_path, mark, query = target.partition("?")
-    if method in ("CONNECT", "TRACE", "TRACK") or len(method) > 32 or "#" in target:
-        raise ValueError("the proxy passes no CONNECT, TRACE or fragment")
-    if any(name.lower() == "_method" for name, _ in parse_qsl(query, keep_blank_values=True)):
-        raise ValueError("`_method` in a query could override the method")
     headers = [(name.decode(), value.decode("latin-1")) for name, value in head.headers]
+    headers = [header for header in headers if not _is_optional_upgrade(*header)]
     for name, value in headers:
-        if name == "host" and origin_of(origin.scheme, value) != origin:
+        if name == "host" and origin_in_url(origin.scheme, value) != origin:
             raise ValueError(f"the Host header differs from {origin.host_header}")
         if name == "upgrade" or _OVERRIDES.fullmatch(name.replace("_", "-")):
             raise ValueError(f"the header {name[:64]} could change what the request means")
@@ -75,21 +78,20 @@ def parse(head: h11.Request, origin: Origin, target: str) -> Request:
     if {"content-length", "transfer-encoding"} <= names:
         raise ValueError("the request gives its length in two ways")
     kept = [header for header in headers if header[0] not in {*HOP_BY_HOP, "host", "expect"}]
-    path = _normalise(raw_path)
-    return Request(origin, method, unquote(path), query, path + mark + query, kept)
+    spellings = {name.decode().lower(): name for name, _ in head.headers.raw_items()}
+    return Request(origin, method, parse_target(method, target), kept, spellings)
 
 
-def _normalise(path: str) -> str:
-    kept: list[str] = []
-    for segment in path.split("/"):
-        decoded = unquote(segment, errors="strict")
-        # npm asks for `@scope%2fname`. Read either way, that leads to the same place.
-        if _AMBIGUOUS.search(decoded) and not _NPM_SCOPE.fullmatch(decoded):
-            raise ValueError(
-                "the path has an encoded slash, or a part that servers read differently"
-            )
-        if decoded == "..":
-            del kept[-1:]
-        elif decoded not in ("", "."):
-            kept.append(segment)
-    return "/" + "/".join(kept) + "/" * (bool(kept) and decoded in ("", ".", ".."))
+def parse_target(method: str, text: str) -> Target:
+    """Raises `ValueError` for a method or a target that no policy can allow."""
+    path, _, query = text.partition("?")
+    if method in ("CONNECT", "TRACE", "TRACK") or len(method) > 32 or "#" in text:
+        raise ValueError("the proxy passes no CONNECT, TRACE or fragment")
+    if any(name.lower() == "_method" for name, _ in parse_qsl(query, keep_blank_values=True)):
+        raise ValueError("`_method` in a query could override the method")
+    return Target(text, readings_of(path), query)
+
+
+def _is_optional_upgrade(name: str, value: str) -> bool:
+    """Java's clients offer these unasked over http, and go on with HTTP/1.1 if they are ignored."""
+    return name == "http2-settings" or (name == "upgrade" and value.startswith(("h2c", "TLS/")))
