@@ -67,21 +67,23 @@ class Container:
     ) -> Outcome:
         """Raises `ChannelError` if the container is lost. The work may then have been done."""
         self.is_quiet = False
+        visible, has_home = visible_to(work, workspace), _has_home(work)
+        kept_folders = (2 if has_home else 1) if keep_changes else 0
         try:
-            if self._holds is not workspace:
-                await self.seed(workspace, contents)
+            if self._holds is not visible:
+                await self.seed(visible, contents)
             environment = {**work.environment, **(door.environment if door else {})}
             files = door.files if door else {}
             call = (work.action, work.arguments, work.stdin, environment, files)
-            self._channel.send(wire.CALL, encode(call) + bytes([bool(door), keep_changes]))
+            self._channel.send(wire.CALL, encode(call) + bytes([bool(door), kept_folders]))
             with closing(Connections(self._channel, door)) as connections:
                 ending, timed_out = await self._wait(output, connections, timeout)
             if ending is None:
                 reason = f"{_overran(timeout)}, and its file changes could not be collected"
                 return Outcome("timeout", workspace, reason=reason)
             async with asyncio.timeout(_TRANSFER_SECONDS):
-                room = self.profile.folder_bytes if keep_changes else 0
-                report = await transfer.collect(self._channel, workspace, contents, room)
+                room = self.profile.folder_bytes * kept_folders
+                report = await transfer.collect(self._channel, workspace, contents, room, has_home)
         except TimeoutError:
             raise ChannelError("the container stopped answering") from None
         except ChannelError:
@@ -90,7 +92,7 @@ class Container:
                     return Outcome("out_of_memory", workspace, 137, self.profile.describe("memory"))
             raise
         self.is_quiet = True
-        self._holds = report.workspace if keep_changes else None
+        self._holds = report.workspace if keep_changes and has_home else None
         return self._judge(*ending, timeout if timed_out else None, report)
 
     def close(self) -> None:
@@ -141,6 +143,16 @@ class Container:
         exit_code = None if status == "timeout" else code
         reason = "; ".join(reasons) or None
         return Outcome(status, report.workspace, exit_code, reason, report.skipped)
+
+
+def visible_to(work: Work, workspace: Workspace) -> Workspace:
+    """What the container of `work` is seeded with."""
+    return workspace if _has_home(work) else workspace.without_home
+
+
+def _has_home(work: Work) -> bool:
+    """Programs run code that they find in HOME, and a plugin must run none that a task wrote."""
+    return work.action != "plugin"
 
 
 def _overran(timeout: float) -> str:

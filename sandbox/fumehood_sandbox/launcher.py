@@ -25,6 +25,7 @@ _MODULES = (
     "tunnels",
     "relay",
     "supervisor",
+    "git_index",
     "tree",
     "main",
 )

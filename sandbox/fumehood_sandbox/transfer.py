@@ -9,7 +9,7 @@ from .channel import Channel, encode, unexpected
 from .errors import ChannelError, WorkspaceError
 from .profile import MAX_FILES
 from .runner import wire
-from .workspace import Contents, Entry, Workspace, check_count
+from .workspace import Contents, Entry, Workspace, check_count, is_in_home
 
 _MAX_SKIPPED = 100
 _MAX_TIME_NS = (1 << 63) - 1
@@ -34,7 +34,7 @@ async def seed(channel: Channel, workspace: Workspace, contents: Contents) -> No
     for (path, entry), chunks in zip(items, contents.read_files(e for _, e in items), strict=True):
         offset = 0
         for data in chunks if entry.size else [b""]:
-            pieces.append((path.encode(), *entry, offset, data))
+            pieces.append((path.encode(), *entry[:5], offset, data))
             offset += len(data)
             weight += len(data) + 1024
             if weight >= wire.CHUNK_SIZE:
@@ -44,9 +44,13 @@ async def seed(channel: Channel, workspace: Workspace, contents: Contents) -> No
                 await asyncio.sleep(0)
     if pieces:
         channel.send(wire.SEED, encode(pieces))
+    if items:
+        channel.send(wire.SEEDED)
 
 
-async def collect(channel: Channel, before: Workspace, contents: Contents, room: int) -> Report:
+async def collect(
+    channel: Channel, before: Workspace, contents: Contents, room: int, takes_home: bool = True
+) -> Report:
     """Digests are computed here, from the bytes that arrive, and never taken on trust."""
     changes: dict[str, Entry | None] = {}
     skipped: list[Skipped] = []
@@ -62,12 +66,14 @@ async def collect(channel: Channel, before: Workspace, contents: Contents, room:
                 skipped += [Skipped(path, reason.decode())][: _MAX_SKIPPED - len(skipped)]
                 continue
             check_count(0, path_bytes := path_bytes + len(payload) // 2)
-            entry = _parse(kind, fields, before.entries.get(name.decode()))
+            if is_in_home(path := name.decode()) and not takes_home:
+                raise ValueError("it names a file in HOME, which this call does not keep")
+            entry = _parse(kind, fields, old := before.entries.get(path))
             if entry and entry.kind == "file" and not entry.reference:
                 if (room := room - entry.size) < 0:
                     raise ValueError("more bytes than the workspace holds")
                 entry = entry._replace(reference=await contents.write(_data(channel, entry.size)))
-            changes[name.decode()] = entry
+            changes[path] = entry and entry.in_place_of(old)
             if count % _FRAMES_PER_TURN == _FRAMES_PER_TURN - 1:
                 await asyncio.sleep(0)
         raise ValueError("more entries than the workspace holds")
@@ -83,10 +89,10 @@ def _parse(kind: int, fields: list[bytes], old: Entry | None) -> Entry | None:
             return old._replace(mode=int(mode) & 0o777, mtime_ns=_time(mtime_ns))
         case wire.ENTRY, [b"file", mode, size, mtime_ns, _] if int(size) >= 0:
             return Entry("file", int(mode) & 0o777, int(size), _time(mtime_ns))
-        case wire.ENTRY, [b"dir", mode, *_]:
-            return Entry("dir", int(mode) & 0o777)
-        case wire.ENTRY, [b"link", _, _, _, target]:
-            return Entry("link", 0o777, reference=target.decode())
+        case wire.ENTRY, [b"dir", mode, _, mtime_ns, _]:
+            return Entry("dir", int(mode) & 0o777, mtime_ns=_time(mtime_ns))
+        case wire.ENTRY, [b"link", _, _, mtime_ns, target]:
+            return Entry("link", 0o777, mtime_ns=_time(mtime_ns), reference=target.decode())
     raise unexpected(kind)
 
 

@@ -3,12 +3,14 @@
 from collections.abc import AsyncIterable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from hashlib import sha256
 from typing import Literal, NamedTuple, Protocol
 
 from .errors import WorkspaceError
 from .profile import MAX_FILES
-from .runner.wire import MAX_PATH, WORKSPACE
+from .runner.wire import HOME, MAX_PATH, WORKSPACE
 
+_IN_HOME = f"{HOME}/"
 _PAGE = 4096
 _MAX_NAME = 255
 _MAX_PATH_BYTES_IN_ALL = 64 << 20
@@ -30,6 +32,27 @@ class Entry(NamedTuple):
     mtime_ns: int = 0
     reference: str = ""
     """A file's SHA-256, or a link's target."""
+    source: str = ""
+    """The source of the upload that brought it, if one did."""
+    uploaded: str = ""
+    """Its `digest` in that upload, once a call has changed it."""
+
+    @property
+    def digest(self) -> str:
+        """The SHA-256 of a file's content, or of a link's target."""
+        is_file = self.kind == "file"
+        return self.reference if is_file else sha256(self.reference.encode()).hexdigest()
+
+    def differs_from(self, other: "Entry") -> bool:
+        """A new modification time alone is no difference."""
+        return (self.kind, self.mode, self.reference) != (other.kind, other.mode, other.reference)
+
+    def in_place_of(self, old: "Entry | None") -> "Entry":
+        """A call may change an uploaded file, but that does not change where it came from."""
+        if not old or not old.source or (old.kind == "dir") != (self.kind == "dir"):
+            return self
+        uploaded = old.digest if self.differs_from(old) else ""
+        return self._replace(source=old.source, uploaded=old.uploaded or uploaded)
 
 
 FOLDER = Entry("dir", 0o755)
@@ -43,7 +66,10 @@ class Change(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Workspace:
-    """Every entry's parent is a folder of the workspace, so no path leads through a link."""
+    """The files of /workspace, by relative paths, and those of HOME, by absolute ones.
+
+    Every entry's parent is a folder of the workspace, so no path leads through a link.
+    """
 
     entries: Mapping[str, Entry] = field(default_factory=dict)
 
@@ -51,6 +77,15 @@ class Workspace:
     def room_needed(self) -> int:
         """In a container, each file takes whole pages."""
         return sum(-(-entry.size // _PAGE) for entry in self.entries.values()) * _PAGE
+
+    @property
+    def without_home(self) -> "Workspace":
+        return self._less_home or self
+
+    @cached_property
+    def _less_home(self) -> "Workspace | None":
+        entries = {path: entry for path, entry in self.entries.items() if not is_in_home(path)}
+        return Workspace(entries) if len(entries) < len(self.entries) else None
 
     def updated(self, changes: Mapping[str, Entry | None]) -> "Workspace":
         """With these entries set, or removed where None. Missing folders are made."""
@@ -79,7 +114,7 @@ class Workspace:
         return Workspace(entries)
 
     def changes_since(self, before: "Workspace") -> list[Change]:
-        """A new modification time alone is no change."""
+        """Those in HOME come last, so that an installation does not crowd out the work."""
         if before is self:
             return []
         changes = [
@@ -89,9 +124,13 @@ class Workspace:
         for path, entry in self.entries.items():
             if (old := before.entries.get(path)) is None:
                 changes.append(Change(path, "added", entry))
-            elif old is not entry and old._replace(mtime_ns=entry.mtime_ns) != entry:
+            elif old is not entry and entry.differs_from(old):
                 changes.append(Change(path, "modified", entry))
-        return sorted(changes)
+        return sorted(changes, key=lambda change: (is_in_home(change.path), change.path))
+
+
+def is_in_home(path: str) -> bool:
+    return path.startswith(_IN_HOME)
 
 
 def normalise(path: str) -> str:
@@ -111,7 +150,7 @@ def normalise(path: str) -> str:
 
 
 def check_entry(path: str, entry: Entry) -> None:
-    _check_path(path)
+    _check_path(path.removeprefix(_IN_HOME))
     target = entry.reference
     if entry.kind == "link" and (not 0 < len(target.encode()) < _PAGE or "\0" in target):
         raise WorkspaceError(f"the link {path!r} has no usable target")
@@ -140,5 +179,5 @@ def _check_path(path: str) -> None:
 
 
 def _parents(path: str) -> Iterator[str]:
-    while path := path.rpartition("/")[0]:
+    while (path := path.rpartition("/")[0]) not in ("", HOME):
         yield path

@@ -36,11 +36,12 @@ def test_the_root_is_read_only_and_the_user_has_no_privileges(gateway):
     assert "Read-only file system" in result["stderr"]
 
 
-def test_each_call_has_a_new_container_and_just_the_workspace_carries_over(gateway):
-    look = "ls /workspace ~ /tmp /dev/shm | grep mark || true"
+def test_each_call_has_a_new_container_and_just_the_workspace_and_home_carry_over(gateway):
+    look = "find /workspace ~ /tmp /dev/shm -name mark"
     first = gateway.run(shell("touch mark ~/mark /tmp/mark /dev/shm/mark", look))
     second = gateway.run(shell(look))
-    assert [first["calls"][1]["stdout"], second["calls"][0]["stdout"]] == ["mark\n", ""]
+    assert first["calls"][1]["stdout"] == "/workspace/mark\n/home/sandbox/mark\n"
+    assert second["calls"][0]["stdout"] == ""
     containers = [record["container"] for record in gateway.records("call.finished")[-3:]]
     assert len(set(containers)) == 3
     for container in containers:

@@ -9,6 +9,7 @@ from fumehood_sandbox import Entry, normalise
 
 from ..errors import GatewayError
 from ..parsing import validate
+from ..store.tasks import TaskRow
 from ..tasks.events import RunBody, TaskStatus
 from ..tasks.fold import fold
 from ..tasks.service import Submission, describe_task
@@ -103,17 +104,17 @@ async def task_events(
 @router.get("/v1/tasks/{task_id}/artifacts", responses=openapi.GIVES_TAR, response_class=Response)
 async def get_artifacts(request: Request, task_id: str) -> Response:
     """The files that the task's `artifacts` name, as the task left them."""
-    owner, entries = await _artifacts(request, task_id)
+    row, entries = await _artifacts(request, task_id)
     download = gateway_of(request).transfers.download_tar
-    chunks = await download(caller_of(request), owner, entries, task_id=task_id)
+    chunks = await download(caller_of(request), row.key, entries, row.artifacts, task_id=task_id)
     return attachment(chunks, "artifacts.tar", "application/x-tar")
 
 
 @router.get("/v1/tasks/{task_id}/artifacts/{path:path}", response_class=Response)
 async def get_artifact(request: Request, task_id: str, path: str) -> Response:
-    owner, entries = await _artifacts(request, task_id)
+    row, entries = await _artifacts(request, task_id)
     download = gateway_of(request).transfers.download_file
-    chunks = await download(caller_of(request), owner, entries, normalise(path), task_id=task_id)
+    chunks = await download(caller_of(request), row.key, entries, normalise(path), task_id=task_id)
     return attachment(chunks, path.rpartition("/")[2], "application/octet-stream")
 
 
@@ -128,10 +129,10 @@ async def _submit(request: Request, is_live: bool) -> Submission:
     return await submit(caller, spec, len(body), is_live, idempotency_key)
 
 
-async def _artifacts(request: Request, task_id: str) -> tuple[str, dict[str, Entry]]:
+async def _artifacts(request: Request, task_id: str) -> tuple[TaskRow, dict[str, Entry]]:
     gateway = gateway_of(request)
     row = gateway.tasks.get(caller_of(request), task_id)
     if row.workspace is None:
         raise GatewayError("conflict", "the task is still running, or a crash cut it short")
     workspace = gateway.transfers.load(row.key, row.workspace)
-    return row.key, await asyncio.to_thread(artifacts.select, workspace, row.artifacts)
+    return row, await asyncio.to_thread(artifacts.select, workspace, row.artifacts)

@@ -8,6 +8,7 @@ from fastapi import APIRouter, Path, Query, Request, Response
 from fumehood_sandbox import Entry, normalise
 
 from ..tasks.spec import SESSION_ID
+from ..workspaces.uploads import SOURCE
 from . import openapi
 from .replies import attachment, json_reply
 from .requests import body_chunks, caller_of, gateway_of
@@ -15,13 +16,20 @@ from .requests import body_chunks, caller_of, gateway_of
 router = APIRouter(prefix="/v1", tags=["workspaces"])
 
 SessionId = Annotated[str, Path(pattern=SESSION_ID)]
+Source = Annotated[
+    str | None,
+    Query(
+        pattern=SOURCE,
+        description="Names the folder. Its next upload to a session removes what it no longer has.",
+    ),
+]
 
 
 @router.post("/uploads", openapi_extra=openapi.TAKES_TAR)
-async def upload(request: Request) -> Response:
+async def upload(request: Request, source: Source = None) -> Response:
     """Store a tar or tar.gz. A task that names the answer's `upload` begins with its files."""
     transfers = gateway_of(request).transfers
-    return json_reply(await transfers.upload(caller_of(request), body_chunks(request)))
+    return json_reply(await transfers.upload(caller_of(request), body_chunks(request), source))
 
 
 @router.get("/sessions")
@@ -42,10 +50,10 @@ async def delete_session(request: Request, session_id: SessionId) -> None:
 
 
 @router.put("/sessions/{session_id}/workspace", openapi_extra=openapi.TAKES_TAR)
-async def put_workspace(request: Request, session_id: SessionId) -> Response:
+async def put_workspace(request: Request, session_id: SessionId, source: Source = None) -> Response:
     """Replace the session's workspace with a tar or tar.gz. This makes the session if need be."""
     gateway, caller = gateway_of(request), caller_of(request)
-    stored = await gateway.transfers.upload(caller, body_chunks(request), session_id)
+    stored = await gateway.transfers.upload(caller, body_chunks(request), source, session_id)
     await gateway.sessions.replace_workspace(caller, session_id, str(stored["upload"]))
     return json_reply(stored)
 

@@ -13,7 +13,7 @@ from fumehood_audit.disk import sync as sync_data
 
 from ..errors import StartError
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 """`schema/N.sql` makes format N of the one before it."""
 
 

@@ -2,6 +2,8 @@
 
 Where a page ends depends on the path there and on nothing else. So a change to one file makes one
 new page, and the other pages are stored already.
+
+Version 2 adds the files of HOME, an entry's last two fields, and an upload's `source` in its root.
 """
 
 import zlib
@@ -14,7 +16,7 @@ from fumehood_sandbox import Entry, Workspace
 
 from .contents import EMPTY, Contents
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 _AVERAGE_PAGE = 128
 
@@ -23,9 +25,14 @@ _saved: WeakKeyDictionary[Workspace, dict[str, tuple[_Page, str]]] = WeakKeyDict
 """Of each workspace that is still in memory: its pages and their digests, by their first path."""
 
 
-def save(contents: Contents, workspace: Workspace, before: Workspace | None = None) -> str:
+def save(
+    contents: Contents,
+    workspace: Workspace,
+    before: Workspace | None = None,
+    source: str | None = None,
+) -> str:
     """Returns the workspace's digest. Pages that it shares with `before` are not stored again."""
-    if not workspace.entries:
+    if not workspace.entries and not source:
         return EMPTY
     earlier, pages, saved = _saved.get(before, {}) if before else {}, [], {}
     for page in _pages(workspace):
@@ -34,7 +41,8 @@ def save(contents: Contents, workspace: Workspace, before: Workspace | None = No
             digest = contents.put(to_json([(path, *entry) for path, entry in page]))
         pages.append(digest)
         saved[page[0][0]] = page, digest
-    digest = contents.put(to_json({"version": FORMAT_VERSION, "pages": pages}), is_manifest=True)
+    root = {"version": FORMAT_VERSION, "pages": pages} | ({"source": source} if source else {})
+    digest = contents.put(to_json(root), is_manifest=True)
     contents.flush()
     _saved[workspace] = saved
     return digest
@@ -51,12 +59,16 @@ def load(contents: Contents, digest: str) -> Workspace:
     return Workspace(dict(item for page in pages for item in entries(contents.get(page))))
 
 
+def source_of(contents: Contents, digest: str) -> str | None:
+    return None if digest == EMPTY else from_json(contents.get(digest)).get("source")
+
+
 def page_digests(get: Callable[[str], bytes], digest: str) -> list[str]:
     return [] if digest == EMPTY else list(from_json(get(digest))["pages"])
 
 
 def entries(page: bytes) -> Iterator[tuple[str, Entry]]:
-    return ((fields[0], Entry._make(fields[1:])) for fields in from_json(page, cache_strings=False))
+    return ((fields[0], Entry(*fields[1:])) for fields in from_json(page, cache_strings=False))
 
 
 def _pages(workspace: Workspace) -> Iterator[_Page]:

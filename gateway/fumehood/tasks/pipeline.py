@@ -2,6 +2,8 @@
 
 import asyncio
 
+from fumehood_sandbox import visible_to
+
 from ..faults import translate
 from .approving import wait_for_approval
 from .attempt import Attempt
@@ -44,9 +46,8 @@ async def _carry_out(task: Task, call: Call, ruling: Ruling) -> ToolResult:
     try:
         await task.commit()
         shared_with = ruling.grants.summary if ruling.may_share_container else None
-        container = await task.lease.claim(
-            task.plan.profile, task.workspace, shared_with, attempt.progress
-        )
+        files = visible_to(ruling.work, task.workspace)
+        container = await task.lease.claim(task.plan.profile, files, shared_with, attempt.progress)
         await attempt.run(container, ruling.work, ruling.grants)
     except asyncio.CancelledError:
         attempt.fail("cancelled", task.cancellation)

@@ -2,7 +2,14 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, PositiveInt, field_validator, model_validator
+from pydantic import (
+    Field,
+    PositiveInt,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    field_validator,
+    model_validator,
+)
 from pydantic_core import PydanticCustomError
 
 from ..egress.hosts import Hosts
@@ -16,8 +23,7 @@ IdempotencyKey = Annotated[str, Field(max_length=256)]
 _Name = Annotated[str, Field(min_length=1, max_length=128)]
 _Names = Annotated[list[_Name], Field(max_length=256)]
 _Variable = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_.-]{0,127}$")]
-
-
+_Digest = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
 _Secrets = Annotated[list[_Name], Field(max_length=32)]
 
 
@@ -63,7 +69,7 @@ class TaskSpec(Strict):
     calls: Annotated[list[CallSpec], Field(min_length=1, max_length=1000)] | None = None
     tools: _Names | None = None
     session_id: Annotated[str, Field(pattern=SESSION_ID)] | None = None
-    upload: Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")] | None = None
+    upload: _Digest | Annotated[list[_Digest], Field(max_length=64)] | None = None
     files: dict[str, str] = Field(default_factory=dict, fail_fast=True)
     artifacts: Annotated[list[Annotated[str, Field(max_length=512)]], Field(max_length=64)] = Field(
         default_factory=list
@@ -79,6 +85,18 @@ class TaskSpec(Strict):
     sandbox: SandboxSpec = Field(default_factory=SandboxSpec)
     timeouts: TimeoutSpec = TimeoutSpec()
     detach: bool = False
+
+    @field_validator("upload", mode="wrap")
+    @classmethod
+    def _explain_upload(cls, value: object, check: ValidatorFunctionWrapHandler) -> object:
+        try:
+            return check(value)
+        except ValidationError:
+            raise ValueError("give a digest from POST /v1/uploads, or a list of up to 64") from None
+
+    @property
+    def uploads(self) -> list[str]:
+        return [self.upload] if isinstance(self.upload, str) else self.upload or []
 
     @model_validator(mode="after")
     def _have_one_driver(self) -> Self:

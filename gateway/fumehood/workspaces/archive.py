@@ -2,6 +2,7 @@
 
 import asyncio
 import gzip
+import re
 import tarfile
 import zlib
 from collections.abc import AsyncIterator
@@ -17,6 +18,7 @@ _CHUNK = 1 << 18
 _MOST_PADDING = 1 << 20
 _MEMBERS_PER_TURN = 64
 _MAX_SECONDS = 1 << 33
+_EXACT_TIME = re.compile(r"([0-9]{1,10})\.([0-9]{1,9})")
 
 
 class Archive:
@@ -70,12 +72,12 @@ class Archive:
         path, mode = _path(member.name), member.mode & 0o777
         if not path and member.isdir():
             return
+        mtime_ns = _time_of(member)
         if member.isdir():
-            entry = Entry("dir", mode)
+            entry = Entry("dir", mode, mtime_ns=mtime_ns)
         elif member.issym():
-            entry = Entry("link", 0o777, reference=member.linkname)
+            entry = Entry("link", 0o777, mtime_ns=mtime_ns, reference=member.linkname)
         elif member.isreg():
-            mtime_ns = int(min(max(member.mtime, 0), _MAX_SECONDS) * 10**9)
             entry = Entry("file", mode, member.size, mtime_ns)
         elif member.islnk() and _path(member.linkname) in self._members:
             entry, member = self._members[_path(member.linkname)]
@@ -101,6 +103,13 @@ def too_large(most_bytes: int) -> GatewayError:
         f"the archive holds more than limits.upload_mb, which is {most_bytes >> 20} MB; "
         "leave some of it out (--exclude), or have an admin raise the limit",
     )
+
+
+def _time_of(member: tarfile.TarInfo) -> int:
+    """`tarfile` reads an exact time into a float, which loses its last digits."""
+    if exact := _EXACT_TIME.fullmatch(member.pax_headers.get("mtime", "")):
+        return min(int(exact[1]), _MAX_SECONDS) * 10**9 + int(exact[2].ljust(9, "0"))
+    return int(min(max(member.mtime, 0), _MAX_SECONDS) * 10**9)
 
 
 def _path(name: str) -> str:

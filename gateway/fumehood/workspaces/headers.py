@@ -34,8 +34,8 @@ class Listing:
             self._source.end_member(more_fields=len(self._tar.pax_headers) + len(pieces))
             if member.isreg():
                 _check_extent(member, pieces, stored=self._tar.offset - member.offset_data)
-            member.pax_headers = {}
             yield member
+            member.pax_headers = {}
 
     @property
     def end(self) -> bytes:

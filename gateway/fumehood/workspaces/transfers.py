@@ -3,7 +3,8 @@
 import asyncio
 import tempfile
 from collections import defaultdict
-from collections.abc import AsyncIterable, Iterable, Iterator, Mapping
+from collections.abc import AsyncIterable, Iterable, Iterator, Mapping, Sequence
+from itertools import repeat
 
 from fumehood_sandbox import Entry, Workspace
 from fumehood_sdk import tar
@@ -14,6 +15,8 @@ from ..services import Services
 from ..store import manifests
 from ..store.contents import Contents
 from .archive import Archive, too_large
+from .artifacts import facts_of
+from .uploads import from_source
 
 _TAR_OVERHEAD = 512 << 20  # headers and padding, for as many files as a workspace holds
 _READ_AT_ONCE_PER_KEY = 2  # or one key's archives could take every thread
@@ -27,7 +30,11 @@ class Transfers:
         )
 
     async def upload(
-        self, caller: Caller, chunks: AsyncIterable[bytes], session_id: str | None = None
+        self,
+        caller: Caller,
+        chunks: AsyncIterable[bytes],
+        source: str | None,
+        session_id: str | None = None,
     ) -> dict[str, object]:
         caller.require("submitter")
         services, limits = self._services, self._services.settings.current.limits
@@ -46,24 +53,32 @@ class Transfers:
                 async with self._reading[caller.key]:
                     archive = await asyncio.to_thread(Archive, spool, most_bytes)
                     contents.check_room(limits.storage_mb_per_key, archive.size)
-                    workspace = await archive.store(contents)
+                    workspace = from_source(await archive.store(contents), source)
         finally:
             services.queue.dismiss(caller.key, weight)
-        digest = manifests.save(contents, workspace)
+        digest = manifests.save(contents, workspace, source=source)
         size = {"files": len(workspace.entries), "bytes": archive.size}
         await self._record(caller, "uploaded", session_id=session_id, workspace=digest, **size)
         return {"upload": digest, **size}
 
     def load(self, owner: str, digest: str) -> Workspace:
-        return manifests.load(Contents(self._services.database, owner), digest)
+        """What can be downloaded of it."""
+        return manifests.load(Contents(self._services.database, owner), digest).without_home
 
     async def download_tar(
-        self, caller: Caller, owner: str, entries: Mapping[str, Entry], **source: object
+        self,
+        caller: Caller,
+        owner: str,
+        entries: Mapping[str, Entry],
+        patterns: Sequence[str] = (),
+        **source: object,
     ) -> Iterator[bytes]:
+        """With the `patterns` that chose them, the entries are artifacts."""
         await self._record(caller, "downloaded", **source, files=len(entries))
         items = sorted(entries.items())
         files = Contents(self._services.database, owner).read_files(entry for _, entry in items)
-        return tar.pack(map(_member, items, files))
+        comments = facts_of(items, patterns) if patterns else repeat("")
+        return tar.pack(map(_member, items, files, comments))
 
     async def download_file(
         self, caller: Caller, owner: str, entries: Mapping[str, Entry], path: str, **source: object
@@ -78,6 +93,9 @@ class Transfers:
         await self._services.log.record(f"workspace.{what}", caller.actor, fields)
 
 
-def _member(item: tuple[str, Entry], chunks: Iterable[bytes]) -> tar.Member:
-    path, (kind, mode, size, mtime_ns, reference) = item
-    return tar.Member(path, kind, mode, size, mtime_ns, chunks, reference * (kind == "link"))
+def _member(item: tuple[str, Entry], chunks: Iterable[bytes], comment: str) -> tar.Member:
+    path, entry = item
+    target = entry.reference if entry.kind == "link" else ""
+    return tar.Member(
+        path, entry.kind, entry.mode, entry.size, entry.mtime_ns, chunks, target, comment
+    )

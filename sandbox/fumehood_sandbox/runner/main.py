@@ -45,14 +45,15 @@ def _answer(compiled: Any, forget_runner: Callable[[], None]) -> NoReturn:
         if kind == wire.SEED:
             tree.seed(marshal.loads(payload))  # noqa: S302
             gauges.risen()
+        elif kind == wire.SEEDED:
+            tree.make_ready()
         elif kind == wire.CALL:
             tree.begin_call()
             if payload[-2]:
                 supervisor.relay.open()
             worker.begin(payload)
             link.send(wire.EXIT, wire.fields(supervisor.watch(worker), *gauges.risen()))
-            if payload[-1]:
-                tree.report()
+            tree.report(wire.KEPT[: payload[-1]])
             link.send(wire.DONE)
         elif kind == wire.PREPARE:
             worker = Worker(forget_runner)

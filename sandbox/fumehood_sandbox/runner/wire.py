@@ -15,6 +15,8 @@ HOME = "/home/sandbox"
 TMP = "/tmp"  # noqa: S108
 SHM = "/dev/shm"  # noqa: S108
 WRITABLE = (WORKSPACE, HOME, TMP, SHM)
+KEPT = (WORKSPACE, HOME)
+CACHES = (HOME + "/.cache", HOME + "/.npm")  # not kept
 SCRIPTS = TMP + "/.call"
 PROXY_PORT = 3128
 LENT = "/.fumehood"  # mounted read-only in an image that has no Python
@@ -25,11 +27,12 @@ USER = 65534
 # From the gateway.
 SEED = 1  # [(path, kind, mode, size, mtime_ns, digest or target, offset, data), ...]
 CALL = 2  # (action, arguments, stdin, environment, files for SCRIPTS), then a byte for each of:
-#           open the proxy's door; report what changed
+#           open the proxy's door; how many of KEPT to report the changes of
 STOP = 3  # end the call's processes now
 PREPARE = 4  # another call may follow
 COMPILED = 5  # send back the runner's own bytecode, to spare later containers the compiling
 WARM_UP = 6  # no call is waiting, so there is time to make the first one quicker
+SEEDED = 7  # no more SEED frames follow
 
 # From the runner.
 FACTS = 16  # name, value, name, value, ...

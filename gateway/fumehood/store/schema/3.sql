@@ -1,0 +1,1 @@
+-- No table changes. Manifests may now be of version 2, which an earlier release cannot read.
