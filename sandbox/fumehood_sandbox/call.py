@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Literal
 
 from .sources import runner_source
@@ -13,6 +14,15 @@ Action = Literal[
     "exec", "shell", "python", "plugin", "fetch", "file_read", "file_write", "file_list"
 ]
 Status = Literal["ok", "error", "timeout", "out_of_memory"]
+
+_LOADER = """import sys
+sys.modules["tool"] = type(sys)("tool")
+for name, source in {sources!r}:
+    module = sys.modules["tool." + name] = type(sys)("tool." + name)
+    module.__package__ = "tool"
+    exec(compile(source, name + ".py", "exec"), vars(module))
+module.main()
+"""
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,7 +43,8 @@ class Work:
 
     @classmethod
     def fetch(cls, request: Mapping[str, object]) -> "Work":
-        return cls("fetch", (runner_source("fetch").encode(), {}), json.dumps(request).encode())
+        script = _one_script("urls", "charsets", "inflating", "web_text", "fetch")
+        return cls("fetch", (script, {}), json.dumps(request).encode())
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,3 +54,9 @@ class Outcome:
     exit_code: int | None = None
     reason: str | None = None
     skipped: list[Skipped] = field(default_factory=list)
+
+
+@cache
+def _one_script(*modules: str) -> bytes:
+    """It runs the last module's `main`. None is imported from a folder that tool code can write."""
+    return _LOADER.format(sources=[(name, runner_source(name)) for name in modules]).encode()

@@ -1,5 +1,6 @@
 """Images as CI jobs bring them, and images that fumehood builds."""
 
+import gzip
 import io
 import json
 import re
@@ -98,7 +99,9 @@ def test_the_lent_python_cannot_be_changed_and_holds_up_no_timeout(world):
 def test_network_request_needs_nothing_of_the_image(world):
     gateway, site, _ = world
     task = calls(("network_request", {"url": site.url}), sandbox={"http_allowlist": [site.host]})
-    assert gateway.run(task)["final"].endswith("\n\nhello")
+    page = gzip.compress("<meta charset=shift_jis>猫".encode("cp932"))
+    site.answer = lambda h: h.reply(page, Content_Type="text/html", Content_Encoding="gzip")
+    assert gateway.run(task)["final"].endswith("shift_jis>猫")
 
 
 def test_a_node_image_runs_node(world):

@@ -7,7 +7,7 @@ from functools import cache
 from urllib.parse import unquote, urljoin, urlsplit
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from fumehood.egress import paths
@@ -105,6 +105,7 @@ BITS = [*"//////.ab;\\", "..", "..", "%2e", "%2F", "%25", "%5c", "%3B", "2F", "%
 
 
 @settings(max_examples=1500)
+@example("/a%2Fb%252Fc")
 @given(st.lists(st.sampled_from(BITS), max_size=10).map(lambda bits: "/" + "".join(bits)))
 def test_each_kind_of_server_finds_a_path_that_was_decided(path):
     with suppress(ValueError):

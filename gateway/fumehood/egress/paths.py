@@ -39,7 +39,7 @@ _TIDYING: tuple[_Step, ...] = (
     partial(re.compile(r";[^/]*").sub, ""),  # servlet containers drop a segment's parameters
     partial(re.compile(r"\\").sub, "/"),  # Windows and WHATWG parsers take either slash
 )
-_DECODING: tuple[_Step, ...] = (_decode_all_but_slashes, partial(_ENCODED_SLASH.sub, "/"))
+_DECODING: tuple[_Step, ...] = (_decode_all_but_slashes, unquote)
 
 
 def readings_of(path: str) -> tuple[str, ...]:
@@ -59,7 +59,7 @@ def readings_of(path: str) -> tuple[str, ...]:
 
 
 def _readings_of(path: str) -> tuple[str, ...]:
-    decoded = map(_decode_all_but_slashes, _reachable([path], _TIDYING))
+    decoded = [decode(each) for each in _reachable([path], _TIDYING) for decode in _DECODING]
     return tuple(_reachable(decoded, _TIDYING + _DECODING))
 
 

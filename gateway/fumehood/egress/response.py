@@ -1,13 +1,12 @@
 """A response on its way back. From a host that has secrets, all of it passes the mask."""
 
-import zlib
 from collections.abc import AsyncIterator
 
 import h11
 
+from fumehood_sandbox.runner.inflating import ENCODINGS, Inflater
 from fumehood_secrets import Mask
 
-from .peer import READ_BYTES
 from .request import HOP_BY_HOP, Headers, RefusalError
 
 _BLINDING = ("range", "if-range", "request-range", "accept-encoding", "accept-charset")
@@ -24,7 +23,7 @@ def pass_on(
     dropped = {name.encode() for name in (*HOP_BY_HOP, "proxy-authenticate", "alt-svc")}
     if mask:
         encodings = [value.lower() for name, value in head.headers if name == b"content-encoding"]
-        if encodings in ([b"gzip"], [b"x-gzip"], [b"deflate"]):
+        if encodings in ([name.encode()] for name in ENCODINGS):
             body, dropped = _inflate(body), dropped | {b"content-encoding", b"content-length"}
         elif encodings not in ([], [b"identity"]) or head.status_code == 206:
             raise RefusalError("the response is partial or encoded, so it cannot be masked", 502)
@@ -46,14 +45,8 @@ async def _masked(body: AsyncIterator[bytes], mask: Mask) -> AsyncIterator[bytes
 
 
 async def _inflate(body: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
-    inflater = None
+    inflater = Inflater()
     async for chunk in body:
-        while chunk:
-            if inflater is None or inflater.eof:  # gzip may have several members
-                inflater = zlib.decompressobj(zlib.MAX_WBITS | 32)
-            yield inflater.decompress(chunk, READ_BYTES)
-            chunk = inflater.unused_data if inflater.eof else inflater.unconsumed_tail
-    if inflater:
-        yield inflater.flush()
-        if not inflater.eof:
-            raise zlib.error("the compressed body is cut short")
+        for piece in inflater.feed(chunk):
+            yield piece
+    yield inflater.finish()

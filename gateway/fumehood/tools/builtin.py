@@ -1,5 +1,6 @@
 """The built-in tools. Each class is a tool's arguments, and its docstring is what a model reads."""
 
+import re
 from abc import abstractmethod
 from collections.abc import Mapping
 from typing import Annotated, Any
@@ -7,7 +8,9 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, Field, ValidationError
 
 from fumehood_sandbox import Work, WorkspaceError, normalise
+from fumehood_sandbox.runner import urls
 
+from ..egress.hosts import origin_in_url
 from ..parsing import Strict, explain
 from .tool import Arguments, Tool
 
@@ -25,6 +28,17 @@ def _within_workspace(path: str) -> str:
         return normalise(path)
     except WorkspaceError as error:
         raise ValueError(error) from None
+
+
+def _requestable(url: str) -> str:
+    """The host is put in ASCII, so that a look-alike cannot mislead a rule or an approver."""
+    if url != url.strip() or re.search(r"[\x00-\x1f\x7f]", url):
+        raise ValueError("it cannot hold a control character, or end in a space")
+    scheme, authority, _, _ = urls.split(urls.resolve(url))
+    origin = origin_in_url(scheme, authority or "")
+    if "%" not in (authority or ""):
+        return url
+    return re.sub(r"//[^/?#]*", f"//{origin.host_header}", url, count=1)
 
 
 CText = Annotated[str, AfterValidator(_without_nul)]
@@ -68,7 +82,7 @@ class Python(_Call):
 
 
 class FileRead(_Call):
-    """Read a text file."""
+    """Read a UTF-8 text file."""
 
     path: WorkspacePath
 
@@ -98,7 +112,7 @@ class FileList(_Call):
 class NetworkRequest(_Call):
     """Make an HTTP request to an allowed host. In a header, $NAME stands for a granted secret."""
 
-    url: str = Field(pattern=r"^https?://\S+$")
+    url: Annotated[str, AfterValidator(_requestable)] = Field(pattern=r"^https?://")
     method: Annotated[str, AfterValidator(str.upper)] = "GET"
     headers: dict[str, str] = {}
     body: str = ""

@@ -6,14 +6,25 @@ that the policy never saw, so none is followed.
 
 from __future__ import annotations
 
+import codecs
 import os
 import stat
 
 from . import wire
 
+_WIDE_ENCODINGS = {
+    codecs.BOM_UTF32_LE: "UTF-32",  # first, because it begins with the mark of UTF-16
+    codecs.BOM_UTF32_BE: "UTF-32",
+    codecs.BOM_UTF16_LE: "UTF-16",
+    codecs.BOM_UTF16_BE: "UTF-16",
+}
+
 
 def read(path: str) -> None:
-    _copy(_open_file(path, os.O_RDONLY), 1)
+    file = _open_file(path, os.O_RDONLY)
+    _require_text(file)
+    os.lseek(file, 0, os.SEEK_SET)
+    _copy(file, 1)
 
 
 def write(path: str) -> None:
@@ -27,6 +38,34 @@ def list_directory(path: str) -> None:
         lines = sorted(entry.name + "/" * entry.is_dir(follow_symlinks=False) for entry in entries)
     text = "".join(f"{line if line.isprintable() else ascii(line)}\n" for line in lines)
     print(text, end="")
+
+
+def _require_text(file: int) -> None:
+    """A caller that was handed replacement characters would write them back over the real ones."""
+    start = os.pread(file, 4, 0)
+    for mark, name in _WIDE_ENCODINGS.items():
+        if start.startswith(mark):
+            remedy = f"A command can convert it: iconv -f {name} -t UTF-8"
+            raise OSError(0, f"it is {name}, and file_read reads just UTF-8. {remedy}")
+    decoder, line = codecs.getincrementaldecoder("utf-8")(), 1
+    while True:
+        chunk = os.read(file, wire.CHUNK_SIZE)
+        if b"\0" in chunk:
+            remedy = "A command can show it: od -c"
+            raise OSError(0, f"it has NUL bytes, so it is binary and not UTF-8 text. {remedy}")
+        try:
+            decoder.decode(chunk, not chunk)
+        except UnicodeDecodeError as error:
+            line += error.object.count(b"\n", 0, error.start)
+            raise OSError(
+                0,
+                f"it is not UTF-8: line {line} has the byte 0x{error.object[error.start]:02X}. "
+                "If it is text, a command can convert it from its encoding, for example: "
+                "iconv -f WINDOWS-1252 -t UTF-8",
+            ) from None
+        if not chunk:
+            return
+        line += chunk.count(b"\n")
 
 
 def _open_file(path: str, flags: int) -> int:

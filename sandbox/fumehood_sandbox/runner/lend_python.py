@@ -4,8 +4,11 @@ It runs in the helper image. The copy brings its own loader and C library, so it
 image that it is mounted in.
 """
 
+import contextlib
+import encodings
 import importlib
 import os
+import pkgutil
 import re
 import shutil
 import subprocess
@@ -14,9 +17,8 @@ import tempfile
 
 # What the runner and `fetch.py` import, at once or on need.
 _MODULES = (
-    *("__future__", "_ctypes", "_socket", "hashlib", "json", "resource", "select", "ssl"),
-    *("traceback", "urllib.request", "encodings.ascii", "encodings.idna", "encodings.latin_1"),
-    *("encodings.punycode", "encodings.unicode_escape", "encodings.raw_unicode_escape"),
+    *("__future__", "_ctypes", "_socket", "hashlib", "json", "resource", "select", "traceback"),
+    *("html.parser", "http.client", "zlib"),
 )
 
 
@@ -41,6 +43,9 @@ def _parts() -> "dict[str, str]":
     """Each file, and its place in the copy."""
     for name in _MODULES:
         importlib.import_module(name)
+    for codec in pkgutil.iter_modules(encodings.__path__):
+        with contextlib.suppress(ImportError):  # a few exist on Windows alone
+            importlib.import_module(f"encodings.{codec.name}")
     files = {
         getattr(module, attribute, None) or ""
         for module in sys.modules.values()
