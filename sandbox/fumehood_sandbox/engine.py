@@ -19,8 +19,6 @@ class Image:
     """Or a name, on an engine that learns the digest by starting a container."""
     volumes: tuple[str, ...] | None
     """None if the engine cannot tell."""
-    resolves_localhost: bool
-    """Whether `localhost` resolves in it with an empty /etc/hosts."""
     lent_python: str | None = None
     """For an image with no Python: where the engine finds the one that it is to mount."""
 

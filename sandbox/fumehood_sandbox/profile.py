@@ -14,6 +14,7 @@ from .runner.wire import USER as USER
 
 GROUP = 65534
 HOSTNAME = "sandbox"
+HOSTS = f"127.0.0.1 localhost\n::1 localhost\n127.0.0.1 {HOSTNAME}\n"
 MAX_OPEN_FILES = 4096
 MAX_FILES = 200_000  # in each writable folder
 FOLDER_MODES = {WORKSPACE: 0o755, HOME: 0o700, TMP: 0o1777, SHM: 0o1777}
@@ -27,6 +28,14 @@ _THREAD_COUNTS = (
     "PYTHON_CPU_COUNT",
     "RAYON_NUM_THREADS",
 )
+
+
+def passwd(user: int, original: str = "") -> str:
+    """The user database, in which Java and ssh look for the home folder."""
+    lines = (original or "root:x:0:0::/root:/bin/sh").splitlines()
+    accounts = (line.split(":") for line in lines)
+    others = [":".join(a) for a in accounts if a[0] != "nobody" and a[2:3] != [str(user)]]
+    return "\n".join([*others, f"nobody:x:{user}:{GROUP}::{HOME}:/bin/sh\n"])
 
 
 @dataclass(frozen=True, slots=True)

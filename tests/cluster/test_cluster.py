@@ -48,7 +48,7 @@ def sandbox(manifest):
 
 def trial_pod():
     placement = pod.Placement("trial", 70_000, {"trial": "yes"}, PROFILE.image, None, ())
-    image, command = Image(PROFILE.image, (), False), ["python3", "-c", ""]
+    image, command = Image(PROFILE.image, ()), ["python3", "-c", ""]
     return pod.manifest(image, PROFILE, command, placement) | {"apiVersion": "v1", "kind": "Pod"}
 
 

@@ -8,14 +8,15 @@ import shutil
 import subprocess
 import tarfile
 import uuid
-import zipfile
 from pathlib import Path
 
 import pytest
 
+from fumehood_sandbox.docker import etc
 from tests.harness import web
 from tests.harness.engines import CLUSTER, IS_GVISOR, Gateway, offer
-from tests.harness.gateway import calls, python, shell
+from tests.harness.gateway import calls, eventually, python, shell
+from tests.harness.wheels import wheel
 
 ALL = "permit (principal, action, resource);"
 OPINIONS = ['ENTRYPOINT ["false"]', "USER root", "VOLUME /data", "VOLUME /tmp", "WORKDIR /data"]
@@ -48,7 +49,7 @@ def root_of(programs, links=(), scripts=None):
 def world(tmp_path_factory, engine_api, needs):
     busybox, node = shutil.which("busybox"), shutil.which("node")
     needs(busybox and node, "busybox and node")
-    applets = ["sh", "cat", "id", "ls", "pwd", "sleep", "touch", "wget"]
+    applets = ["sh", "cat", "id", "ls", "nc", "echo", "pwd", "sleep", "touch", "wget"]
     shim = {"python3": "#!/bin/sh\necho no version is installed >&2; exit 1"}
     roots = {
         "busybox": (root_of([busybox], applets), []),
@@ -112,6 +113,16 @@ def test_a_node_image_runs_node(world):
     assert [change["path"] for change in result["changes"]] == ["out"]
 
 
+def test_any_image_has_the_users_home_and_resolves_localhost_for_a_static_program(world):
+    command = "echo ~nobody $HOME; cat /etc/passwd; nc -l -p 9000 -e echo found & "
+    command += "for _ in 1 2 3 4 5 6 7 8 9; do nc localhost 9000 && break; sleep 0.3; done"
+    lines = world[0].result(shell(command))["stdout"].splitlines()
+    assert (lines[0], lines[-1]) == ("/home/sandbox /home/sandbox", "found")
+    code = "console.log(require('os').userInfo().homedir)"
+    task = calls(("run_command", {"argv": ["node", "-e", code]}), sandbox={"image": "node"})
+    assert world[0].result(task)["stdout"] == "/home/sandbox\n"
+
+
 @pytest.mark.parametrize(
     ("task", "words"),
     [
@@ -140,24 +151,57 @@ def test_a_missing_image_is_named(world):
 
 @pytest.mark.skipif(bool(CLUSTER or IS_GVISOR), reason="Docker builds the images")
 class TestBuild:
+    def test_an_image_whose_python_is_condas_works(
+        self, start_gateway, engine_api, needs, tmp_path
+    ):
+        needs(shutil.which("micromamba"), "micromamba")
+        prefix, name = tmp_path / "conda", f"fumehood/test-{uuid.uuid4().hex}"
+        create = ["micromamba", "create", "-qy", "-p", prefix, "-c", "conda-forge", "python=3.9"]
+        subprocess.run(create, check=True, capture_output=True)
+        base = engine_api.create_container("fumehood/default", "true")
+        with tarfile.open(fileobj=(packed := io.BytesIO()), mode="w") as archive:
+            for part in ("bin", "lib"):
+                archive.add(prefix / part, f"conda/{part}")
+        engine_api.put_archive(base, "/opt", packed.getvalue())
+        image = engine_api.commit(base, name, changes=["ENV PATH=/opt/conda/bin:/usr/bin"])["Id"]
+        engine_api.remove_container(base)
+        gateway = start_gateway(sandbox__images__default=name, sandbox__pool_min=0)
+        code = "import os, sys; print(sys.prefix, hasattr(os, 'memfd_create'))"
+        task = calls(("python", {"code": code}), ("run_command", {"argv": ["cat"], "stdin": "in"}))
+        try:
+            outputs = [call["result"] for call in gateway.run(task)["calls"]]
+        finally:
+            gateway.stop()
+            engine_api.remove_image(image, force=True)
+        assert outputs == ["/opt/conda False\n", "in"]
+
+    def test_an_images_etc_is_copied_again_after_its_volume_was_pruned(
+        self, start_gateway, engine_api
+    ):
+        base = engine_api.create_container("fumehood/default", "true")
+        image = engine_api.commit(base, name := f"fumehood/test-{uuid.uuid4().hex}")["Id"]
+        engine_api.remove_container(base)
+        gateway = start_gateway(sandbox__images__default=name, sandbox__pool_max=0)
+        try:
+            eventually(lambda: not gateway.containers())
+            engine_api.remove_volume(etc.volume_of(image))
+            assert gateway.result(shell("echo ~nobody"))["stdout"] == "/home/sandbox\n"
+        finally:
+            gateway.stop()
+            engine_api.remove_image(image, force=True)
+
     @pytest.mark.timeout(900)
     def test_an_image_with_more_packages_is_listed_and_runs(self, start_gateway, engine_api):
-        with zipfile.ZipFile(wheel := io.BytesIO(), "w") as archive:
-            archive.writestr("tiny.py", "VALUE = 7")
-            metadata = "Metadata-Version: 2.1\nName: tiny\nVersion: 1\n"
-            archive.writestr("tiny-1.dist-info/METADATA", metadata)
-            archive.writestr("tiny-1.dist-info/WHEEL", "Wheel-Version: 1.0\nTag: py3-none-any\n")
-            archive.writestr("tiny-1.dist-info/RECORD", "")
         gateway, name = start_gateway(), f"test-{uuid.uuid4().hex}"
         with web.Web(None) as index:
-            index.answer = lambda handler: handler.reply(wheel.getvalue())
+            index.answer = lambda handler: handler.reply(wheel("tiny", {"tiny.py": "VALUE = 7"}))
             tiny = f"tiny @ http://{web.ADDRESS}:{index.server_port}/tiny-1-py3-none-any.whl"
-            built = gateway.cli("image", "build", name, "--apt", "jq", "--pip", tiny)
+            built = gateway.cli("image", "build", name, "--apt", "bc", "--pip", tiny)
         assert built.returncode == 0, built.stderr[-2000:]
         tag = built.stdout.decode().strip()
         digest = engine_api.inspect_image(tag)["Id"]
         try:
-            command = "python3 -c 'import tiny; print(tiny.VALUE)' | jq '. * 6'"
+            command = "python3 -c 'import tiny; print(tiny.VALUE, \"* 6\")' | bc"
             assert gateway.result(shell(command, sandbox={"image": name}))["stdout"] == "42\n"
             assert gateway.records("call.finished")[-1]["image"] == digest
             listed = json.loads(gateway.cli("image", "list", "--json").stdout)

@@ -71,7 +71,9 @@ def test_nothing_of_the_gateway_is_in_a_container(start_gateway, tmp_path, engin
     inspected = gateway.containers()[-1]
     if not CLUSTER:
         inspected = engine_api.inspect_container(inspected["Id"])
-        assert (inspected["Mounts"], inspected["HostConfig"]["LogConfig"]["Type"]) == ([], "none")
+        mounts = [(each["Type"], each["Destination"], each["RW"]) for each in inspected["Mounts"]]
+        assert mounts == [("volume", "/etc", False)]
+        assert inspected["HostConfig"]["LogConfig"]["Type"] == "none"
     seen = json.dumps(inspected) + gateway.result(shell("env"))["stdout"]
     assert "dummy-" not in seen
     assert "abab" * 16 not in seen
@@ -79,9 +81,14 @@ def test_nothing_of_the_gateway_is_in_a_container(start_gateway, tmp_path, engin
 
 def test_an_image_cannot_loosen_the_profile(start_gateway, engine_api):
     base = engine_api.create_container("fumehood/default", "true")
-    changes = ["USER root", "VOLUME /var/tmp", "VOLUME /workspace", 'ENTRYPOINT ["false"]']
+    changes = [
+        "USER root",
+        "VOLUME /var/tmp",
+        "VOLUME /workspace",
+        "VOLUME /etc/new",
+        'ENTRYPOINT ["false"]',
+    ]
     changes += ["HEALTHCHECK --interval=1s CMD true", "WORKDIR /", "ENV PYTHONPATH=/workspace"]
-    changes += ["LABEL fumehood.resolves-localhost=false"]  # like any image but the default
     name = f"fumehood/test-{uuid.uuid4().hex}:latest"
     image = engine_api.commit(base, name, changes=changes)["Id"]
     engine_api.remove_container(base)

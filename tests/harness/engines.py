@@ -24,7 +24,7 @@ ENGINE_ENV = CLUSTER.env if CLUSTER else GVISOR if IS_GVISOR else {}
 # The sandbox and proxy tests, which every engine has to pass, and those that CI has time for.
 _SUITE = [
     f"tests/e2e/test_{name}.py"
-    for name in ("isolation", "commands", "files", "python", "images", "egress")
+    for name in ("isolation", "commands", "files", "python", "images", "egress", "home", "git")
 ]
 _ESSENTIAL = (
     *("there_is_no_network", "root_is_read_only", "reach_the_runner", "its_own_call"),
@@ -35,6 +35,7 @@ _ESSENTIAL = (
         "(out_of_memory and exec)",
     ),
     *("mmap", "no_glibc", "secret_is_swapped", "test_cluster", "(looser and limit)"),
+    *("resolves_localhost", "changes_are_on_record", "(clean_repository and plain)"),
 )
 
 

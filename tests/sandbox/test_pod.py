@@ -24,7 +24,7 @@ DIGEST = "sha256:" + "ab" * 32
 def test_a_pod_asks_for_the_digest_found_first_and_pulls_no_name_of_ours(name, found, asked, pull):
     placement = pod.Placement("name", 70_000, {}, "helper", None, ())
     command = ["python3", "-c", ""]
-    manifest = pod.manifest(Image(found, (), False), Profile(name, 64, 1), command, placement)
+    manifest = pod.manifest(Image(found, ()), Profile(name, 64, 1), command, placement)
     (container,) = manifest["spec"]["containers"]
     assert (container["image"], container["imagePullPolicy"]) == (asked, pull)
 

@@ -22,14 +22,15 @@ def is_gvisor(runtime: str | None) -> bool:
 
 def request(
     image: Image,
+    etc_volume: str,
     profile: Profile,
     command: Sequence[str],
     labels: Mapping[str, str],
     runtime: str | None,
 ) -> dict[str, Any]:
     # Each VOLUME of an image would otherwise be a writable folder on the host's disk.
-    covered_volumes = dict.fromkeys(image.volumes or (), "ro,size=4k")
-    lent = [_volume(image.lent_python, read_only=True)] if image.lent_python else []
+    covered_volumes = {point: "ro,size=4k" for point in image.volumes or () if point != "/etc"}
+    ours = {"/etc": etc_volume} | ({LENT: image.lent_python} if image.lent_python else {})
     return {
         "Image": image.digest,
         "Entrypoint": list(command),
@@ -44,18 +45,15 @@ def request(
         "StdinOnce": True,  # the runner sees end of file when the gateway dies
         "AttachStdin": True,
         "StopSignal": "SIGKILL",
-        # Halves the cost of a container. The namespace is private either way, but with this the
-        # engine writes no /etc/hosts.
-        "NetworkDisabled": image.resolves_localhost,
+        "NetworkDisabled": True,  # halves the cost; the namespace is private either way
         "HostConfig": {
             "NetworkMode": "none",
-            "ExtraHosts": [f"{HOSTNAME}:127.0.0.1"],
             "Dns": ["127.0.0.1"],  # or the host's resolvers would be copied in
             "DnsSearch": ["."],
             "IpcMode": "none",
             "ReadonlyRootfs": True,
             "Tmpfs": covered_volumes | profile.tmpfs,
-            "Mounts": lent,
+            "Mounts": [_volume(name, point, read_only=True) for point, name in ours.items()],
             "CapDrop": ["ALL"],
             "SecurityOpt": ["no-new-privileges"],
             "Init": False,
@@ -88,7 +86,7 @@ def lending_request(
         "HostConfig": {
             "NetworkMode": "none",
             "ReadonlyRootfs": True,
-            "Mounts": [_volume(volume, read_only=False)],
+            "Mounts": [_volume(volume, LENT, read_only=False)],
             "CapDrop": ["ALL"],
             "SecurityOpt": ["no-new-privileges"],
             "LogConfig": {"Type": "json-file"},
@@ -96,7 +94,17 @@ def lending_request(
     }
 
 
-def _volume(name: str, read_only: bool) -> dict[str, Any]:
+def idle_request(image: str, volume: str | None = None) -> dict[str, Any]:
+    """For a container that never starts: files are just copied out of it, or into its volume."""
+    return {
+        "Image": image,
+        "Entrypoint": ["none"],
+        "NetworkDisabled": True,
+        "HostConfig": {"Mounts": [_volume(volume, LENT, read_only=False)] if volume else []},
+    }
+
+
+def _volume(name: str, point: str, read_only: bool) -> dict[str, Any]:
     options = {"NoCopy": True}  # or an image could fill it
-    mount = {"Type": "volume", "Source": name, "Target": LENT, "VolumeOptions": options}
+    mount = {"Type": "volume", "Source": name, "Target": point, "VolumeOptions": options}
     return mount | {"ReadOnly": read_only}

@@ -20,7 +20,7 @@ from ..errors import CommandError, EngineError
 from ..profile import Profile
 from ..runner.wire import LENT_PYTHON
 from ..sources import runner_source
-from . import create, images
+from . import create, etc, images
 from .attach import attach
 
 _THREADS = 32
@@ -53,21 +53,10 @@ class DockerEngine:
 
     async def find_image(self, name: str, progress: Progress) -> Image:
         def find(api: docker.APIClient) -> Image:
-            try:
-                found = api.inspect_image(name)
-            except ImageNotFound:
-                if name != DEFAULT_IMAGE:
-                    raise EngineError(
-                        f"the engine has no image {name}; get it with: docker pull {name}"
-                    ) from None
-                images.build(api, name, _from_any_thread(loop, progress))
-                found = api.inspect_image(name)
-            config = found.get("Config") or {}
-            volumes = tuple(
-                posixpath.normpath(f"/./{path}") for path in config.get("Volumes") or ()
-            )
-            resolves_localhost = (config.get("Labels") or {}).get(images.LABEL) == "true"
-            return Image(found["Id"], volumes, resolves_localhost)
+            found = images.find(api, name, _from_any_thread(loop, progress))
+            etc.provide(api, found["Id"])
+            volumes = (found.get("Config") or {}).get("Volumes") or ()
+            return Image(found["Id"], tuple(posixpath.normpath(f"/./{path}") for path in volumes))
 
         loop = asyncio.get_running_loop()
         return await self._ask(find)
@@ -116,11 +105,15 @@ class DockerEngine:
         return volume
 
     async def start(self, image: Image, profile: Profile, command: Sequence[str]) -> Started:
-        request = create.request(image, profile, command, {OWNER_LABEL: self._owner}, self._runtime)
-        container_id = (await self._ask(lambda api: api.create_container_from_config(request)))[
-            "Id"
-        ]
-        started = None
+        volume, labels = etc.volume_of(image.digest), {OWNER_LABEL: self._owner}
+        request = create.request(image, volume, profile, command, labels, self._runtime)
+
+        def create_container(api: docker.APIClient) -> str:
+            if not etc.is_there(api, image.digest):  # if it was pruned, Docker makes an empty one
+                etc.provide(api, image.digest)
+            return str(api.create_container_from_config(request)["Id"])
+
+        container_id, started = await self._ask(create_container), None
         try:
             with self._translating_errors():
                 async with asyncio.timeout(_TIMEOUT_SECONDS):

@@ -1,4 +1,4 @@
-"""Builds images with Python, pip, venv, bash, git and curl, and any further packages."""
+"""Finds images, and builds the default one: Python and the usual tools, and any more packages."""
 
 import io
 import json
@@ -8,20 +8,30 @@ import shutil
 import subprocess
 import tempfile
 from collections.abc import Callable, Sequence
+from hashlib import sha256
 from pathlib import Path
+from typing import Any
 
 from docker import APIClient
-from docker.errors import APIError
+from docker.errors import APIError, ImageNotFound
 
+from ..engine import DEFAULT_IMAGE
 from ..errors import EngineError
-
-LABEL = "fumehood.resolves-localhost"
 
 _BASE = (
     "python:3.13-slim-bookworm"
     "@sha256:01f42367a0a94ad4bc17111776fd66e3500c1d87c15bbd6055b7371d39c124fb"
 )
-_PACKAGES = ["ca-certificates", "curl", "git", "libnss-myhostname"]  # the last resolves localhost
+_PACKAGES = [
+    *("ca-certificates", "curl", "git", "jq", "make", "patch", "procps", "ripgrep"),
+    "libstdc++6",  # compiled wheels take it for granted
+    "netbase",  # /etc/protocols and /etc/services
+    "tzdata",
+]
+# Newer releases keep names such as US/Eastern apart. Where there is no such package, none matches.
+_OLD_TIME_ZONES = "?exact-name(tzdata-legacy)"
+_LABEL = "fumehood.recipe"
+_RECIPE = sha256(" ".join([_BASE, *_PACKAGES]).encode()).hexdigest()[:12]
 _PYTHON_PACKAGES = ["python-is-python3", "python3", "python3-pip", "python3-venv"]
 _APT_SOURCES = ["sources.list.d/debian.sources", "sources.list.d/ubuntu.sources", "sources.list"]
 _PIP_INSTALL = ["python3", "-m", "pip", "install", "--no-cache-dir", "--no-input"]
@@ -32,10 +42,36 @@ FROM {_BASE}
 RUN apt-get update && apt-get install -y --no-install-recommends {{packages}} \\
  && rm -rf /var/lib/apt/lists/* \\
  && python3 -m compileall -q "$(python3 -c 'import os; print(os.path.dirname(os.__file__))')"
-LABEL {LABEL}=true
+LABEL {_LABEL}={_RECIPE}
 """
 
 Say = Callable[[str], object]
+
+
+def find(api: APIClient, name: str, say: Say) -> dict[str, Any]:
+    """The default image is built if it is missing, and again if its recipe has changed."""
+    try:
+        found = api.inspect_image(name)
+    except ImageNotFound:
+        if name != DEFAULT_IMAGE:
+            raise EngineError(
+                f"the engine has no image {name}; get it with: docker pull {name}"
+            ) from None
+        build(api, name, say)
+    else:
+        if name != DEFAULT_IMAGE or not _is_outdated(found):
+            return dict(found)
+        try:
+            build(api, name, say)
+        except EngineError as error:
+            say(f"Going on with the {name} of an earlier release, which has fewer tools: {error}")
+    return dict(api.inspect_image(name))
+
+
+def _is_outdated(image: dict[str, Any]) -> bool:
+    """An image with none of our labels is the operator's own."""
+    labels = (image.get("Config") or {}).get("Labels") or {}
+    return any(name.startswith("fumehood.") for name in labels) and labels.get(_LABEL) != _RECIPE
 
 
 def build(
@@ -82,6 +118,7 @@ def _from_apt_packages(
             "mmdebstrap",
             "--variant=essential",
             f"--include={','.join(packages + _PYTHON_PACKAGES)}",
+            f"--include={_OLD_TIME_ZONES}",
             "--dpkgopt=path-exclude=/usr/share/doc/*",
             "--dpkgopt=path-exclude=/usr/share/locale/*",
             '--customize-hook=rm -f "$1"/usr/lib/python3*/EXTERNALLY-MANAGED',
@@ -99,7 +136,7 @@ def _from_apt_packages(
                 say(line.rstrip())
         if process.returncode:
             raise EngineError(f"cannot build {name}: mmdebstrap failed; its messages are above")
-        api.import_image(str(archive), name, changes=[f"LABEL {LABEL}=true"])
+        api.import_image(str(archive), name, changes=[f"LABEL {_LABEL}={_RECIPE}"])
 
 
 def _pip_hooks(pip_install: list[str]) -> list[str]:

@@ -54,7 +54,7 @@ class KubernetesEngine:
         return f"Kubernetes at {(await self._api()).place}"
 
     async def find_image(self, name: str, progress: Progress) -> Image:
-        return Image(name, volumes=None, resolves_localhost=False)
+        return Image(name, volumes=None)
 
     async def lend_python(self, progress: Progress) -> str:
         return self._helper  # each pod's init container makes a copy

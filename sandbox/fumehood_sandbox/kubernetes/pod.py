@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..engine import Image
-from ..profile import FOLDER_MODES, GROUP, HOSTNAME, MAX_OPEN_FILES, Profile
-from ..runner.wire import HOME, LENT, LENT_PYTHON, WORKSPACE
+from ..profile import FOLDER_MODES, GROUP, HOSTNAME, HOSTS, MAX_OPEN_FILES, Profile, passwd
+from ..runner.wire import LENT, LENT_PYTHON, WORKSPACE
 from ..sources import runner_source
 
 Json = dict[str, Any]
@@ -89,8 +89,8 @@ def pinned(name: str, found: str) -> str:
 def _seal(image: Image, profile: Profile, placement: Placement, folders: Mapping[str, str]) -> Json:
     user = placement.user
     files = {
-        f"{LENT}/hosts": f"127.0.0.1 localhost\n::1 localhost\n127.0.0.1 {HOSTNAME}\n",
-        f"{LENT}/passwd": f"root:x:0:0::/root:/bin/sh\nnobody:x:{user}:{GROUP}::{HOME}:/bin/sh\n",
+        f"{LENT}/hosts": HOSTS,
+        f"{LENT}/passwd": passwd(user),
         f"{_SEALED}/log": "",
     }
     owners = {point: (mode, user, GROUP) for point, mode in FOLDER_MODES.items()}

@@ -57,7 +57,7 @@ def perform(
 
 def _needs_new_interpreter(environment: dict[str, str]) -> bool:
     """Whether anything has changed that an interpreter looks at only as it starts."""
-    has_user_packages = os.path.exists(wire.HOME + "/.local")
+    has_user_packages = os.path.exists(wire.HOME + "/.local/lib")
     return has_user_packages or any(name.startswith(_READ_AT_START) for name in environment)
 
 
@@ -76,9 +76,26 @@ def _exec(argv: list[str]) -> NoReturn:
     try:
         os.execvp(argv[0], argv)  # noqa: S606
     except FileNotFoundError:
-        _fail(127, f"{argv[0]}: command not found")
+        _fail(127, f"{argv[0]}: {_what_is_missing(argv[0])}")
     except OSError as error:
         _fail(126, f"{argv[0]}: {error.strerror}")
+
+
+def _what_is_missing(program: str) -> str:
+    """The kernel gives the same error when a program exists and its interpreter does not."""
+    folders = [""] if "/" in program else os.get_exec_path()
+    paths = [os.path.join(folder, program) for folder in folders]
+    if not any(map(os.path.isfile, paths)):
+        return "command not found"
+    try:
+        with open(next(filter(os.path.isfile, paths)), "rb") as file:
+            line = file.readline(256)
+    except OSError:
+        line = b""
+    if line.startswith(b"#!"):
+        interpreter = os.fsdecode(line[2:].strip(b" \t\n").partition(b" ")[0])
+        return f"its interpreter {interpreter!r} is not in this image"
+    return "its loader is not in this image; it may be built for another C library"
 
 
 def _save(name: str, content: bytes) -> str:

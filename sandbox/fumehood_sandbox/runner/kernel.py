@@ -14,6 +14,7 @@ _PR_GET_NO_NEW_PRIVS = 39
 _MADV_POPULATE_WRITE = 23
 _F_SETPIPE_SZ = 1031
 _RLIMIT_NPROC = 6
+_MEMFD_CREATE = {"x86_64": 319, "aarch64": 279, "ppc64le": 360, "s390x": 350, "riscv64": 279}
 _NEARLY_FULL = wire.MAX_PROCESSES - 8  # those that were refused may have ended
 _CGROUP = "/sys/fs/cgroup/"
 
@@ -46,6 +47,13 @@ def limit_processes() -> None:
 def widen_pipe(descriptor: int) -> None:
     """Fewer turns between the processes at its two ends move a workspace sooner."""
     _libc("fcntl", descriptor, _F_SETPIPE_SZ, 1 << 20)
+
+
+def memory_file() -> int:
+    """Conda's and uv's Pythons are built for a C library that has no function for this."""
+    if hasattr(os, "memfd_create"):
+        return os.memfd_create("stdin")
+    return _libc("syscall", _MEMFD_CREATE[os.uname().machine], b"stdin", 0)
 
 
 def prefault() -> None:

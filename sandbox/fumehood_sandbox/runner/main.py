@@ -23,6 +23,8 @@ def serve(compiled: Any, forget_runner: Callable[[], None]) -> tuple[str, ...]:
         raise SystemExit("the runner must be PID 1, as it kills every other process")
     kernel.set_dumpable(False)
     os.umask(0o022)
+    # Last, so that nothing that a call installs can stand in for a program of the image.
+    os.environ["PATH"] = f"{os.environ.get('PATH', os.defpath)}:{wire.HOME}/.local/bin"
     kernel.widen_pipe(0)
     try:
         _answer(compiled, forget_runner)

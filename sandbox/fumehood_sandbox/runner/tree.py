@@ -146,6 +146,7 @@ class Tree:
         if not stat.S_ISDIR(status.st_mode) and not (is_settled and is_same_inode):
             self._written[path] = status
         if stat.S_ISREG(status.st_mode):
+            self._reserve_room(status)
             self._report_file(path, status)
         elif stat.S_ISLNK(status.st_mode):
             target = os.readlink(path)
@@ -171,7 +172,6 @@ class Tree:
             self._link.send(wire.ENTRY, wire.fields(path, kind, mode, 0, status.st_mtime_ns, to))
 
     def _report_file(self, path: bytes, status: os.stat_result) -> None:
-        self._reserve_room(status)
         mode, mtime_ns = status.st_mode & 0o777, status.st_mtime_ns
         os.chmod(path, 0o400)
         file = os.open(path, os.O_RDONLY)

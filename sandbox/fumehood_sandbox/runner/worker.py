@@ -62,7 +62,7 @@ def _leave_runner(*standard: int) -> None:
 
 
 def _work() -> tuple[str, str]:
-    stdin = os.memfd_create("stdin")  # a file, so no size of input can fill a pipe and block
+    stdin = kernel.memory_file()  # a file, so no size of input can fill a pipe and block
     while os.read(0, 1) == _WARM_UP:
         compile("print(1)", "", "exec")  # the compiler sets itself up on first use
         kernel.prefault()
