@@ -9,7 +9,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from fumehood_audit import Record
-from fumehood_sandbox import Entry
+from fumehood_sandbox import HOME, Entry, is_in_home
 
 from ..audit.evidence import Evidence
 from ..audit.timeline import describe, diff_lines
@@ -50,7 +50,21 @@ class Place:
     change: Change | None = None
     changed: dict[str, str] = field(default_factory=dict)
     """What the step did to each child, or to something within it."""
+    home: str | None = None
+    """The path of HOME, if it holds anything."""
     unavailable: str | None = None
+
+    @property
+    def top(self) -> str:
+        """The path of the tree that it lies in: HOME's, or the workspace's, which is empty."""
+        return HOME if is_in_home(f"{self.path}/") else ""
+
+    @property
+    def trail(self) -> list[tuple[str, str]]:
+        """The name and the path of each step from the top down to it."""
+        names = self.path.split("/")
+        steps = [(name, "/".join(names[:count])) for count, name in enumerate(names, 1)]
+        return [(name, path) for name, path in steps if len(path) > len(self.top)]
 
 
 def outcome_of(evidence: Evidence, finished: Record) -> Outcome:
@@ -83,6 +97,7 @@ def place_in(evidence: Evidence, workspace: str, path: str, finished: Record | N
     try:
         entries = entries_of(evidence, workspace)
         place.entry = entry = entries.get(path)
+        place.home = HOME if any(map(is_in_home, entries)) else None
         for changed, old, new in evidence.changes() if "workspace" in (finished or {}) else ():
             if changed == path:
                 place.change = _change(evidence, path, old, new, True)

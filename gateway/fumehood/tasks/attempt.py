@@ -6,12 +6,13 @@ from contextlib import suppress
 from hashlib import sha256
 from itertools import accumulate, takewhile
 
-from fumehood_sandbox import Capture, Change, Container, Output, Work
+from fumehood_sandbox import Capture, Change, Container, Output, StreamName, Work
 
 from ..egress.gate import Gate
 from ..egress.grants import Grants
 from ..egress.proxy import Proxy
 from ..errors import GatewayError
+from . import line_ends
 from .call import Call
 from .events import CallStatus, FileChange, ToolResult
 from .live_output import LiveOutput
@@ -82,6 +83,11 @@ class Attempt:
             *(FileChange(path=path, change="skipped", reason=why) for path, why in outcome.skipped),
             *map(_describe, outcome.workspace.changes_since(before)),
         ]
+        if outcome.exit_code and not self._reason:
+            stderr = self._output.stderr.kept()
+            self._reason = line_ends.explain(
+                work, outcome.exit_code, stderr, outcome.workspace, task.contents
+            )
 
     def fail(self, status: CallStatus, cause: GatewayError | None) -> None:
         fate = "its outcome is unknown" if self._container else "it did not run"
@@ -140,6 +146,9 @@ class Attempt:
             reason=self._reason,
             refused=[{"host": host, "reason": why} for host, why in self._refused.items()],
         )
+        streams: dict[StreamName, bytes] = {"stdout": stdout, "stderr": stderr}
+        if changed := [name for name, data in streams.items() if result[name].encode() != data]:
+            result["not_utf8"] = changed
         result["result"] = result_text(result)
         self._task.hold("tool_result", result)
         self._task.hold("step", {"index": self._task.calls, "kind": "tool_call"})

@@ -64,6 +64,7 @@ class ToolResult(TypedDict):
     changes_total: int
     refused: list[Refused]
     reason: str | None
+    not_utf8: NotRequired[list[Literal["stdout", "stderr"]]]
 
 
 class Step(TypedDict):

@@ -10,6 +10,11 @@ def result_text(result: ToolResult) -> str:
     parts = [keep_ends(result["stdout"], _CHARACTERS_PER_STREAM)]
     if result["stderr"]:
         parts.append(f"[stderr]\n{keep_ends(result['stderr'], _CHARACTERS_PER_STREAM)}")
+    parts += [
+        f"[{stream} is not UTF-8 text. Each \ufffd stands for bytes that could not be shown, so do "
+        "not write this text back]"
+        for stream in result.get("not_utf8", ())
+    ]
     if result["reason"]:
         parts.append(f"[{result['status']}: {result['reason']}]")
     elif result["exit_code"]:

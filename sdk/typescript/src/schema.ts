@@ -189,7 +189,7 @@ export interface components {
             /** @default null */
             session_id?: string | null;
             /** @default null */
-            upload?: string | null;
+            upload?: string | string[] | null;
             files?: {
                 [key: string]: string;
             };
@@ -256,6 +256,7 @@ export interface components {
             changes_total: number;
             refused: components["schemas"]["Refused"][];
             reason: string | null;
+            not_utf8?: ("stdout" | "stderr")[];
         };
         Usage: {
             input_tokens?: number;

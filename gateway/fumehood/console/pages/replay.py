@@ -5,6 +5,7 @@ from typing import Any
 from starlette.responses import Response
 
 from fumehood_audit import Record
+from fumehood_sandbox import HOME
 
 from ...api.replies import attachment
 from ...audit.evidence import Evidence
@@ -26,7 +27,7 @@ async def task(visit: Visit) -> Response:
     first = max((step.number if step else 0) - 1, 0) // _STEPS_SHOWN * _STEPS_SHOWN
     values: dict[str, Any] = {"place": None, "call": None}
     if (asked := visit.request.query_params.get("path")) is not None:
-        path, finished = asked.strip("/"), step.finished if step else None
+        path, finished = _path(asked), step.finished if step else None
         workspace = step.workspace if step else story.first_workspace
         values["place"] = await visit.gateway.reader.in_thread(
             lambda: exhibits.place_in(_evidence(visit, story, finished), workspace, path, finished)
@@ -72,6 +73,11 @@ async def download(visit: Visit) -> Response:
 
     data = await reader.in_thread(read)
     return attachment(iter([data]), f"{part}.txt", "application/octet-stream")
+
+
+def _path(asked: str) -> str:
+    """A link has a slash before the entry's path, so one into HOME begins with two."""
+    return (asked[1:] if asked.startswith(f"/{HOME}") else asked.lstrip("/")).rstrip("/")
 
 
 async def _open(visit: Visit) -> Story:
