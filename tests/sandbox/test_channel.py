@@ -30,7 +30,7 @@ class Nowhere:
         return sha256(b"".join([chunk async for chunk in chunks])).hexdigest()
 
 
-def answer_with(data, then_close=True):
+def answer_with(data, then_close=True, action="exec"):
     async def run():
         ours, theirs = socket.socketpair()
         with theirs:
@@ -40,7 +40,7 @@ def answer_with(data, then_close=True):
             channel = Channel(Started("id", *await asyncio.open_connection(sock=ours), str))
             container = Container(Nowhere(), "id", "image", Profile("image", 64, 1), channel)
             try:
-                return await container.run(Work("exec", []), Workspace(), Nowhere(), Output(9), 0.2)
+                return await container.run(Work(action, []), Workspace(), Nowhere(), Output(9), 0.2)
             finally:
                 channel.close()
 
@@ -62,6 +62,9 @@ def test_the_gateway_hashes_what_arrives_and_drops_special_modes():
     [
         entry("../a"),
         entry("/etc/a"),
+        entry(wire.HOME),
+        entry(f"{wire.HOME}/../a"),
+        entry(f"{wire.HOME}//a"),
         entry("l", "link", target="/etc") + entry("l/a"),
         entry("a", size=1 << 40),
         entry("a", size=-1),
@@ -73,6 +76,13 @@ def test_the_gateway_hashes_what_arrives_and_drops_special_modes():
 def test_a_report_that_no_runner_would_send_is_refused_at_once(report):
     with pytest.raises(ChannelError):
         answer_with(EXIT + report + DONE, then_close=False)
+
+
+def test_a_plugins_report_on_home_is_refused():
+    report = EXIT + entry(f"{wire.HOME}/a") + DONE
+    assert list(answer_with(report).workspace.entries) == [f"{wire.HOME}/a"]
+    with pytest.raises(ChannelError, match="HOME"):
+        answer_with(report, action="plugin")
 
 
 def test_a_runner_that_never_answers_times_out():
