@@ -10,7 +10,10 @@ from .errors import ChannelError
 from .runner import wire
 from .runner.tunnels import MAX_OPEN, Tunnel
 
+_PEM_FILE = "proxy.pem"
+_JAVA_FILE = "proxy.p12"
 _TRUST_VARIABLES = (
+    "CARGO_HTTP_CAINFO",
     "CURL_CA_BUNDLE",
     "GIT_SSL_CAINFO",
     "NODE_EXTRA_CA_CERTS",
@@ -30,19 +33,40 @@ class Door:
     placeholders: dict[str, str]
     local_hosts: list[str]
     """Names that mean the container's own loopback."""
+    java_trust: bytes = b""
+    """The same certificate, in a PKCS #12 trust store."""
+    java_options: str = ""
+    """The task's own `JAVA_TOOL_OPTIONS`."""
+    allows_loopback: bool = False
+    """An allowed host has a loopback name or address, which a JVM would not take to a proxy."""
 
     @property
     def files(self) -> dict[str, bytes]:
         """The runner saves these in `wire.SCRIPTS` before the call begins."""
-        return {"proxy.pem": self.trust}
+        return {_PEM_FILE: self.trust, _JAVA_FILE: self.java_trust}
 
     @property
     def environment(self) -> dict[str, str]:
         proxy = f"http://127.0.0.1:{wire.PROXY_PORT}"
         names = {"http_proxy": proxy, "https_proxy": proxy, "no_proxy": ",".join(self.local_hosts)}
         names |= {name.upper(): value for name, value in names.items()}
-        trust = dict.fromkeys(_TRUST_VARIABLES, f"{wire.SCRIPTS}/proxy.pem")
-        return self.placeholders | names | trust | {"NODE_USE_ENV_PROXY": "1"}
+        names |= dict.fromkeys(_TRUST_VARIABLES, f"{wire.SCRIPTS}/{_PEM_FILE}")
+        names |= {"NODE_USE_ENV_PROXY": "1", "JAVA_TOOL_OPTIONS": self._java_tool_options()}
+        return self.placeholders | names
+
+    def _java_tool_options(self) -> str:
+        """A JVM reads none of the usual variables. Ours come last, so they win over the task's."""
+        properties = {
+            **dict.fromkeys(("http.proxyHost", "https.proxyHost"), "127.0.0.1"),
+            **dict.fromkeys(("http.proxyPort", "https.proxyPort"), wire.PROXY_PORT),
+            # Unless this is empty, the JVM adds all of loopback to it.
+            "http.nonProxyHosts": "" if self.allows_loopback else "localhost",
+            "javax.net.ssl.trustStore": f"{wire.SCRIPTS}/{_JAVA_FILE}",
+            # Maven 3.9 ignores the JVM's proxy without this.
+            "aether.connector.http.useSystemProperties": "true",
+        }
+        ours = (f"-D{name}={value}" for name, value in properties.items())
+        return " ".join([self.java_options, *ours]).strip()
 
 
 class Connections:

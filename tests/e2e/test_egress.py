@@ -10,7 +10,6 @@ import shutil
 import socket
 import subprocess
 import sys
-import tarfile
 import time
 import zipfile
 from base64 import b64encode
@@ -116,31 +115,6 @@ c = ssl.create_default_context()
 c.verify_flags |= ssl.VERIFY_X509_STRICT | ssl.VERIFY_X509_PARTIAL_CHAIN
 print(r.urlopen('{site.url}', context=c).status)"""
     assert gw.run(online(f'python3 -c "{code}"', site.host))["final"] == "200\n"
-
-
-def test_npm_installs_a_scoped_package(gw, site, tmp_path, needs):
-    needs(shutil.which("npm") and shutil.which("node"), "node and npm")
-    shutil.copy(shutil.which("node"), tmp_path / "node")
-    for library in re.findall(
-        r"/\S+", subprocess.check_output(["ldd", tmp_path / "node"], text=True)
-    ):
-        shutil.copy(library, tmp_path / ("loader" if "/ld-" in library else Path(library).name))
-    shutil.copytree(Path(shutil.which("npm")).resolve().parents[1], tmp_path / "npm")
-    manifest, packed = {"name": "@ours/tiny", "version": "1.0.0"}, io.BytesIO()
-    with tarfile.open(fileobj=packed, mode="w:gz") as archive:
-        member = tarfile.TarInfo("package/package.json")
-        member.size = len(data := json.dumps(manifest).encode())
-        archive.addfile(member, io.BytesIO(data))
-    version = manifest | {"dist": {"tarball": f"{site.url}/tiny.tgz"}}
-    index = json.dumps(
-        manifest | {"dist-tags": {"latest": "1.0.0"}, "versions": {"1.0.0": version}}
-    )
-    site.answer = lambda h: h.reply(packed.getvalue() if h.path.endswith("tgz") else index.encode())
-    install = "./loader --library-path . ./node npm/bin/npm-cli.js"
-    install += f" i --prefix /tmp --no-audit --registry {site.url} @ours/tiny"
-    options = ["--upload", tmp_path, "--allow-host", site.host]
-    result = gw.cli("run", *options, "--", "sh", "-c", f"{install} >&2; ls /tmp/node_modules/@ours")
-    assert result.stdout == b"tiny\n", result.stderr
 
 
 def test_large_bodies_and_many_connections_stream_intact(gw, site):

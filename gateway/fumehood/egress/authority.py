@@ -13,6 +13,7 @@ from functools import lru_cache
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.hazmat.primitives.serialization import pkcs12
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
 _PEM = serialization.Encoding.PEM
@@ -30,6 +31,8 @@ class Authority:
         usage = x509.KeyUsage(False, False, False, False, False, True, True, False, False)
         builder = self._builder(self._issuer, self._key).add_extension(usage, critical=True)
         self.certificate = self._sign(builder.add_extension(x509.BasicConstraints(True, 0), True))
+        entry = pkcs12.PKCS12Certificate(x509.load_pem_x509_certificate(self.certificate), b"proxy")
+        self.java_trust = pkcs12.serialize_java_truststore([entry], serialization.NoEncryption())
         # `ssl` loads a key from a file alone, so the file gets it encrypted.
         self._password = os.urandom(32).hex().encode()
         encryption = serialization.BestAvailableEncryption(self._password)

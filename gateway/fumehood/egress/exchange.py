@@ -98,8 +98,18 @@ class Exchange:
         except RefusalError as refusal:
             raise self._turn_away(refusal) from None
         self._is_tunnel_unused = True
-        await self._client.send(h11.Response(status_code=200, headers=[]))
-        if scheme == "https":
+        opened, plain = (
+            h11.Response(status_code=200, headers=[]),
+            self._tunnel._replace(scheme="http"),
+        )
+        if scheme == "https" and self._gate.grants.lists(plain):
+            # Node's fetch tunnels plain http too, and such a port does not tell which will come.
+            async with asyncio.timeout(_KEEP_ALIVE_SECONDS):
+                if (await self._client.send_and_peek(opened)).isalpha():
+                    self._tunnel = plain
+        else:
+            await self._client.send(opened)
+        if self._tunnel.scheme == "https":
             context = self._services.dialer.authority.context_for(self._tunnel.host)
             try:
                 await self._client.writer.start_tls(

@@ -1,7 +1,9 @@
 """HTTP/1.1 on one connection, as its client or its server."""
 
 import asyncio
+import socket
 from collections.abc import AsyncIterator
+from typing import cast
 
 import h11
 
@@ -47,6 +49,21 @@ class Peer:
         self.writer.write(b"".join(self.http.send(event) or b"" for event in events))
         async with asyncio.timeout(self._idle_seconds):
             await self.writer.drain()
+
+    async def send_and_peek(self, event: h11.Event) -> bytes:
+        """The first byte of the answer. It stays in the socket, where `start_tls` will find it."""
+        loop, has_answer = asyncio.get_running_loop(), asyncio.Event()
+        transport = cast(asyncio.Transport, self.writer.transport)
+        transport.pause_reading()
+        await self.send(event)
+        with transport.get_extra_info("socket").dup() as copy:
+            loop.add_reader(copy.fileno(), has_answer.set)
+            try:
+                await has_answer.wait()
+                return bytes(copy.recv(1, socket.MSG_PEEK))
+            finally:
+                loop.remove_reader(copy.fileno())
+                transport.resume_reading()
 
     def go_on(self) -> bool:
         """Get ready for another request, if the connection can carry one."""

@@ -22,12 +22,16 @@ class Proxy:
         self._handlers: set[asyncio.Task[None]] = set()
 
     def door(self) -> Door:
-        listed = {HostPattern.parse(entry).host for entry in self.gate.grants.hosts}
+        grants, authority = self.gate.grants, self.gate.task.services.dialer.authority
+        listed = {HostPattern.parse(entry).host for entry in grants.hosts}
         return Door(
             self._accept,
-            self.gate.task.services.dialer.authority.certificate,
+            authority.certificate,
             self.gate.placeholders.by_name,
-            [name for name in _LOOPBACK if name not in listed],
+            local_hosts=[name for name in _LOOPBACK if name not in listed],
+            java_trust=authority.java_trust,
+            java_options=grants.java_options,
+            allows_loopback=any(host in _LOOPBACK or host.startswith("127.") for host in listed),
         )
 
     async def close(self) -> None:
