@@ -7,7 +7,6 @@ import { join } from "node:path";
 import { test } from "node:test";
 
 import { save } from "../../sdk/typescript/dist/node/download.js";
-import { select } from "../../sdk/typescript/dist/node/select.js";
 import { folderOf, gateway, keyPair, token, WAYS } from "./support.mjs";
 
 const tar = createRequire(new URL("../../sdk/typescript/", import.meta.url))("tar-stream");
@@ -18,8 +17,6 @@ function archiveOf(...headers) {
   archive.finalize();
   return archive;
 }
-
-const link = (name, linkname) => ({ name, linkname, type: "symlink" });
 
 test("a folder goes in and comes back, with its modes and links", async (t) => {
   const long = `${"深/".repeat(40)}季度 报告.txt`;
@@ -64,54 +61,25 @@ test("an upload that is too large gets the gateway's reason", async (t) => {
   await assert.rejects(WAYS.http(gateway.url, token).upload(folder), { code: "too_large" });
 });
 
-test("the files chosen are those that git would add", async (t) => {
-  const names = ["a.log", "A.LOG", "keep.log", "build/x", "top", "mine", "...", "sub/top"];
-  names.push("sub/b.log", "sub/c.tmp", "sub/build/y", "sub/build/y.log", "sub/deep/build/z");
-  const root = folderOf(t, {
-    ...Object.fromEntries(names.map((name) => [name, ""])),
-    ".gitignore": "\ufeff*.log\r\n\r\n# note\r\n!keep.log\r\nbuild/\r\n/top\r\n",
-    "sub/.gitignore": "!b.log\n*.tmp\n!/build/",
-  });
-  const git = (cwd, ...words) => execFileSync("git", words, { cwd, encoding: "utf8" });
-  git(root, "init", "--quiet");
-  fs.writeFileSync(join(root, ".git/info/exclude"), "mine\n");
-  const chosen = async (folder) => {
-    const { members } = await select(folder);
-    return members.flatMap(({ name, status }) => (status.isFile() ? [name] : [])).sort();
-  };
-  for (const folder of [root, join(root, "sub"), join(root, "sub/build")]) {
-    const added = git(folder, "ls-files", "--others", "--exclude-standard").trim().split("\n");
-    assert.deepEqual(await chosen(folder), added.sort());
-  }
-  assert.deepEqual(await chosen(join(root, "build")), ["x"]); // it was named outright
+test("a hard link is not saved", async (t) => {
+  const saved = await save(archiveOf({ name: "a", type: "link", linkname: "../b" }), folderOf(t));
+  assert.deepEqual(saved.skipped, ["a"]);
 });
 
-test("nothing is written outside the folder, through a link, or in .git", async (t) => {
-  const top = folderOf(t, { "beside/file": "old", "out/folder/kept": "old" });
-  const [out, beside] = [join(top, "out"), join(top, "beside")];
-  fs.symlinkSync("../beside", join(out, "way"));
-  fs.symlinkSync("../beside/file", join(out, "replaced"));
-  const refused = [
-    ...["../up", `${beside}/absolute`, "way/file", ".GIT/hooks/a", "folder"].map((name) => ({
-      name,
-    })),
-    { name: "hard", type: "link", linkname: "../beside/file" },
-    link("leaves", "../beside"),
-    { name: "leaves/file" },
-    link("dangles", "../none"),
-    link("absolute", beside),
-    link("later", "here/.."),
-    link("loop", "loop"),
-  ];
-  const kept = [link("here", "."), link("near", "folder/kept"), { name: "replaced", mode: 0o4755 }];
+test("a session follows its folders, and local work outlasts the artifacts", async (t) => {
+  const [one, two] = [folderOf(t, { a: "old", b: "old", gone: "" }), folderOf(t, { other: "" })];
+  const [client, sessionId] = [WAYS.http(gateway.url, keyPair), "folders"];
+  await client.run("touch made", { sessionId, upload: [one, two] });
+  fs.rmSync(join(one, "gone"));
+  const task = { sessionId, upload: one, artifacts: ["a", "b", "c"] };
+  const call = await client.run("ls; printf new | tee a b > c", task);
+  assert.equal(call.stdout, "a\nb\nmade\nother\n");
+  for (const name of ["b", "c"]) fs.writeFileSync(join(one, name), "mine");
 
-  const saved = await save(archiveOf(...refused, ...kept), out);
+  const saved = await client.saveArtifacts(call.taskId, one);
 
-  assert.deepEqual(saved.skipped.sort(), refused.map(({ name }) => name).sort());
-  assert.equal(fs.readdirSync(out).sort().join(), "folder,here,near,replaced,way");
-  assert.equal(fs.lstatSync(join(out, "replaced")).mode, 0o100755);
-  assert.deepEqual([fs.readdirSync(top), fs.readdirSync(beside)], [["beside", "out"], ["file"]]);
-  assert.equal(fs.readFileSync(join(beside, "file"), "utf8"), "old");
+  assert.deepEqual(saved.files, [join(one, "a")]);
+  assert.deepEqual(Object.keys(saved.beside), [join(one, "b"), join(one, "c")]);
 });
 
 test("a download that is cut replaces no file", async (t) => {

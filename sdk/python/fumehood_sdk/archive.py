@@ -1,21 +1,18 @@
 """An upload, packed into a temporary file: it can then be signed, and be sent a second time."""
 
-import os
 import tempfile
 from collections.abc import Callable, Iterator
 from hashlib import sha256
-from pathlib import Path
 from typing import Self
 
 from .http import Content
 from .io import READ_SIZE
 from .tar import pack
-from .upload import Selection, select
+from .upload import Selection
 
 
 class Archive:
-    def __init__(self, files: str | os.PathLike[str] | Selection) -> None:
-        selection = files if isinstance(files, Selection) else select([Path(files)])
+    def __init__(self, selection: Selection) -> None:
         self._file, digest = tempfile.TemporaryFile(), sha256()  # noqa: SIM115
         for chunk in pack(selection.members):
             self._file.write(chunk)

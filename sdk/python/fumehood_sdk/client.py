@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import AsyncGenerator, Callable, Mapping
+from collections.abc import AsyncGenerator, Callable, Mapping, Sequence
 from contextlib import aclosing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, Self, TypedDict, Unpack
@@ -17,6 +17,7 @@ from .io import Io
 from .link import Link
 from .results import CallResult, TaskResult
 from .retries import Retries
+from .starts import Starts
 
 if TYPE_CHECKING:
     from .download import Saved
@@ -82,6 +83,7 @@ class AsyncAgentClient:
 
             self._tasks = Rpc(link)
         self._retries = Retries(self._io, given["retries"])
+        self._starts = Starts()
         self._info: Json | None = None
 
     async def __aenter__(self) -> Self:
@@ -96,8 +98,9 @@ class AsyncAgentClient:
 
     async def submit_task(self, /, instruction: str | None = None, **task: Any) -> TaskResult:
         """Have the model work on `instruction`, or run `calls=[...]`, to the end."""
-        body, key = await self._prepare(instruction, task)
-        return TaskResult.of(await self._retries.of(lambda: self._tasks.run(body, key)))
+        with self._starts.timing() as note:
+            body, key = await self._prepare(instruction, task)
+            return TaskResult.of(note(await self._retries.of(lambda: self._tasks.run(body, key))))
 
     async def submit_task_stream(
         self, /, instruction: str | None = None, **task: Any
@@ -113,11 +116,13 @@ class AsyncAgentClient:
         self, /, instruction: str | None = None, **task: Any
     ) -> AsyncGenerator[Event, None]:
         """The events as the gateway names them: the last is a `final` or an `error`."""
-        body, key = await self._prepare(instruction, task)
-        events = self._retries.of_stream(lambda: self._tasks.stream(body, key))
-        async with aclosing(events):
-            async for event in events:
-                yield event
+        with self._starts.timing() as note:
+            body, key = await self._prepare(instruction, task)
+            events = self._retries.of_stream(lambda: self._tasks.stream(body, key))
+            async with aclosing(events):
+                async for event in events:
+                    note(event.data)
+                    yield event
 
     async def call(self, /, name: str, arguments: Mapping[str, Any], **task: Any) -> CallResult:
         """One call, for an agent loop of your own. A denial or a bad argument is a result."""
@@ -137,10 +142,13 @@ class AsyncAgentClient:
 
     async def start_task(self, /, instruction: str | None = None, **task: Any) -> str:
         """Start a detached task. Returns its id."""
-        body, key = await self._prepare(instruction, task | {"detach": True})
-        content = Content.of_json(body)
-        started = self._retries.of(lambda: self._http.json("POST", "/v1/tasks", content, None, key))
-        return str((await started)["task_id"])
+        with self._starts.timing() as note:
+            body, key = await self._prepare(instruction, task | {"detach": True})
+            content = Content.of_json(body)
+            started = await self._retries.of(
+                lambda: self._http.json("POST", "/v1/tasks", content, None, key)
+            )
+            return str(note(started)["task_id"])
 
     async def get_task(self, task_id: str) -> TaskResult:
         """As far as it has got. Its `status` may also be `running`, `cancelled` or `error`."""
@@ -169,20 +177,31 @@ class AsyncAgentClient:
         return info
 
     async def upload(
-        self, files: "FilePath | Selection", progress: Progress = lambda _: None
+        self,
+        files: "FilePath | Selection",
+        progress: Progress = lambda _: None,
+        *,
+        exclude: Sequence[str] = (),
     ) -> Uploaded:
         """Send a folder's contents, or a file. The result serves as `upload` in many tasks."""
         from .archive import Archive
+        from .upload import Selection, select
 
-        with await self._io.work(lambda: Archive(files)) as archive:
+        if isinstance(files, Selection):
+            selection = files
+        else:
+            selection = await self._io.work(lambda: select([Path(files)], exclude))
+        path = "/v1/uploads" + (f"?source={selection.source}" if selection.source else "")
+        with await self._io.work(lambda: Archive(selection)) as archive:
             stored = await self._retries.of(
-                lambda: self._http.json("POST", "/v1/uploads", archive.content(progress), None)
+                lambda: self._http.json("POST", path, archive.content(progress), None)
             )
         return Uploaded(stored["upload"])
 
     async def save_artifacts(
         self, task_id: str, folder: FilePath, progress: Progress = lambda _: None
     ) -> "Saved":
+        """Local work is never replaced: the sandbox's version is then saved beside it."""
         import tempfile
 
         from .download import save
@@ -191,7 +210,9 @@ class AsyncAgentClient:
             async for chunk in self.download("GET", url_path("v1", "tasks", task_id, "artifacts")):
                 progress(archive.write(chunk))
             archive.seek(0)
-            return await self._io.work(lambda: save(archive, Path(folder)))
+            return await self._io.work(
+                lambda: save(archive, Path(folder), self._starts.of(task_id))
+            )
 
     def download(self, method: str, path: str) -> AsyncGenerator[bytes, None]:
         """Any route of the API that answers with a file. Raises if the file is cut short."""
@@ -215,12 +236,17 @@ class AsyncAgentClient:
         key = task.pop("idempotency_key", None) or os.urandom(16).hex()
         if instruction is not None:
             task["input"] = instruction
-        if not isinstance(task.get("upload"), Uploaded | None):
-            task["upload"] = await self.upload(task["upload"])
+        if isinstance(upload := task.get("upload"), list | tuple):
+            task["upload"] = [await self._uploaded(files) for files in upload]
+        elif upload is not None:
+            task["upload"] = await self._uploaded(upload)
         if len(body := _encode(task)) > most_mb << 20:
             problem = f"the task is over limits.request_mb, {most_mb} MB; send large files"
             raise FumehoodError("too_large", f"{problem} as an upload")
         return body, key
+
+    async def _uploaded(self, files: "FilePath | Selection") -> Uploaded:
+        return files if isinstance(files, Uploaded) else await self.upload(files)
 
 
 def url_path(*parts: str) -> str:

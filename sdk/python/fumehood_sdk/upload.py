@@ -1,19 +1,25 @@
-"""Chooses the files of an upload, as git would: `.gitignore` is honoured, and `.git` left out."""
+"""Chooses the files of an upload: those that git would take, less what `exclude` names."""
 
 import os
+import re
 import stat
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from pathspec import GitIgnoreSpec
-
+from .errors import FumehoodError
+from .listing import Listing
+from .patterns import Pattern, Patterns
+from .places import IS_WINDOWS, read_link
+from .repository import Sources
 from .tar import Member
 
 _CHUNK = 1 << 18
 
-_Rules = list[tuple[int, GitIgnoreSpec]]
-"""Each with the length of its folder's path. The first that matches decides."""
+
+class ExcludeError(FumehoodError):
+    def __init__(self, pattern: str, reason: str) -> None:
+        super().__init__("invalid_request", f"excluding {pattern!r} cannot take effect: {reason}")
 
 
 @dataclass
@@ -21,6 +27,8 @@ class Selection:
     members: list[Member] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
     """What a workspace cannot hold: sockets, pipes, devices, and names that are not UTF-8."""
+    source: str | None = None
+    """Names the folder or the file. A selection of several has none."""
 
     @property
     def size(self) -> int:
@@ -29,85 +37,69 @@ class Selection:
 
 def select(paths: Sequence[Path], exclude: Sequence[str] = ()) -> Selection:
     """A folder's contents go to the top of the workspace, and so does a single file."""
-    selection = Selection()
+    sources = set(map(source_of, paths))
+    selection = Selection(source=sources.pop() if len(sources) == 1 else None)
     for given in paths:
         path = given.resolve(strict=True)
         if path.is_dir():
-            _walk(path, GitIgnoreSpec.from_lines([*exclude, ".git"]), selection)
+            _add_folder(path, [line.replace(os.sep, "/") for line in exclude], selection)
         else:
-            _add(str(path), given.name, selection)
+            _add(str(path), given.name, path.stat(), False, selection)
     return selection
 
 
-def _walk(root: Path, excluded: GitIgnoreSpec, selection: Selection) -> None:
+def source_of(path: Path) -> str:
+    if path.is_dir():
+        return Sources(path.resolve()).of_folder
+    return Sources(path.parent.resolve()).of_file(path.name)
+
+
+def _add_folder(root: Path, exclude: Sequence[str], selection: Selection) -> None:
+    listing = Listing(root, Patterns([_parse_exclude(line, root) for line in exclude], ""))
     top = os.path.join(root, "")
-    folders = [(top, _rules_above(root))]
-    while folders:
-        folder, rules = folders.pop()
-        rules = _read_rules(folder, ".gitignore") + rules
-        for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
-            is_folder = entry.is_dir(follow_symlinks=False)
-            path = entry.path + "/" * is_folder
-            if not _is_ignored(path, [(len(top), excluded), *rules]):
-                is_added = _add(entry.path, entry.path[len(top) :], selection)
-                if is_added and is_folder:
-                    folders.append((path, rules))
+    for line in exclude:
+        name = line[1:].strip("/")
+        is_missing = name not in listing.found and os.path.lexists(top + name)
+        if line.startswith("!") and "/" in name and is_missing:
+            raise ExcludeError(line, "a folder above it is left out; bring that back first")
+    for name, status in sorted(listing.found.items()):
+        _add(top + name, name, status, name in listing.executables, selection)
 
 
-def _rules_above(root: Path) -> _Rules:
-    """The rules of the repository that `root` lies in, if it lies in one."""
-    rules: _Rules = []
-    for folder in (root, *root.parents):
-        prefix = os.path.join(folder, "")
-        if folder != root:
-            rules += _read_rules(prefix, ".gitignore")
-        if (folder / ".git").exists():
-            rules += _read_rules(prefix, ".git/info/exclude")
-            # A folder that is named outright is wanted, even if the repository ignores it.
-            return [] if _is_ignored(os.path.join(root, ""), rules) else rules
-    return []
-
-
-def _read_rules(folder: str, name: str) -> _Rules:
-    path = Path(folder, name)
-    if not path.is_file():
-        return []
-    return [
-        (
-            len(folder),
-            GitIgnoreSpec.from_lines(path.read_text("utf-8-sig", "surrogateescape").split("\n")),
+def _parse_exclude(line: str, root: Path) -> Pattern:
+    if re.match(r"!(.*/)?\.git(/| *$)", line):
+        raise ExcludeError(line, ".git is never uploaded")
+    is_absolute = line.removeprefix("!").startswith(f"{root.as_posix()}/")
+    if is_absolute and not os.path.exists(f"{root}/{root}"):  # /app may hold a folder named app
+        raise ExcludeError(line, "give the path within the folder, such as /build")
+    if not (pattern := Pattern.parse(os.fsencode(line))):
+        raise ExcludeError(
+            line,
+            "as a line of .gitignore it matches nothing. Write /build for ./build, "
+            "and put a backslash before a leading # or a lone [",
         )
-    ]
+    return pattern
 
 
-def _is_ignored(path: str, rules: _Rules) -> bool:
-    verdicts = (spec.check_file(path[start:]).include for start, spec in rules if path[start:])
-    return next((verdict for verdict in verdicts if verdict is not None), False)
-
-
-def _add(path: str, name: str, selection: Selection) -> bool:
-    status = os.lstat(path)
-    mode = stat.S_IMODE(status.st_mode)
+def _add(
+    path: str, name: str, status: os.stat_result, is_executable: bool, selection: Selection
+) -> None:
+    mode, mtime_ns = stat.S_IMODE(status.st_mode), status.st_mtime_ns
+    if IS_WINDOWS:  # which has no modes, so they are those of a checkout
+        mode = 0o755 if is_executable or stat.S_ISDIR(status.st_mode) else 0o644
     if stat.S_ISDIR(status.st_mode):
-        member = Member(name, "dir", mode)
+        member = Member(name, "dir", mode, 0, mtime_ns)
     elif stat.S_ISLNK(status.st_mode):
-        member = Member(name, "link", mode, target=os.readlink(path))
+        member = Member(name, "link", mode, 0, mtime_ns, target=read_link(path))
     else:
-        member = Member(
-            name,
-            "file",
-            mode,
-            status.st_size,
-            status.st_mtime_ns,
-            read_chunks(path, status.st_size),
-        )
+        size = status.st_size
+        member = Member(name, "file", mode, size, mtime_ns, read_chunks(path, size))
     is_special = member.kind == "file" and not stat.S_ISREG(status.st_mode)
     text = name + member.target
     if is_special or text.encode(errors="replace").decode() != text:
         selection.skipped.append(name)
-        return False
-    selection.members.append(member)
-    return True
+    else:
+        selection.members.append(member)
 
 
 def read_chunks(path: str | Path, size: int) -> Iterator[bytes]:

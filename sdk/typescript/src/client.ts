@@ -8,6 +8,7 @@ import type { Platform, Transport, UploadOptions } from "./platform.js";
 import { CallResult, TaskResult } from "./results.js";
 import { Retries } from "./retries.js";
 import { toJson, utf8 } from "./signing.js";
+import { Starts } from "./starts.js";
 import { type Files, type Submission, type Task, toSubmission, type Uploaded } from "./task.js";
 import { type Camel, camel, type Json, type RunBody, type ServerInfo } from "./types.js";
 
@@ -21,6 +22,7 @@ export type Given = [instruction: string, task?: Task] | [task: Task];
 type CallFields = Omit<Task, "input" | "calls">;
 
 export abstract class Client {
+  protected readonly starts = new Starts();
   readonly #platform: Platform;
   readonly #http: Http;
   readonly #tasks: Transport;
@@ -42,8 +44,14 @@ export abstract class Client {
 
   /** Has the model work on an instruction, or runs `calls`, to the end. */
   async submitTask(...given: Given): Promise<TaskResult> {
+    const note = this.starts.begin();
     const task = await this.#prepare(given);
-    return new TaskResult(await this.#retries.of(() => this.#tasks.run(task), task.signal));
+    try {
+      return new TaskResult(note(await this.#retries.of(() => this.#tasks.run(task), task.signal)));
+    } catch (error) {
+      if (error instanceof FumehoodError) note(error.body);
+      throw error;
+    }
   }
 
   /** The task's events, up to its `answer`. A task that ends otherwise throws. */
@@ -56,8 +64,12 @@ export abstract class Client {
 
   /** The events as the gateway names them: the last is a `final` or an `error`. */
   async *stream(...given: Given): AsyncGenerator<TaskEvent, void> {
+    const note = this.starts.begin();
     const task = await this.#prepare(given);
-    yield* this.#retries.ofStream(() => this.#tasks.stream(task), task.signal);
+    for await (const event of this.#retries.ofStream(() => this.#tasks.stream(task), task.signal)) {
+      note(event.data);
+      yield event;
+    }
   }
 
   /** One call, for an agent loop of your own. A denial or a bad argument is a result. */
@@ -84,10 +96,11 @@ export abstract class Client {
 
   /** Starts a detached task, and gives its id. */
   async startTask(...given: Given): Promise<string> {
+    const note = this.starts.begin();
     const task = await this.#prepare(given);
     task.spec.detach = true;
     const start = () => this.#http.json<RunBody>("POST", "/v1/tasks", task);
-    return (await this.#retries.of(start, task.signal)).task_id;
+    return note(await this.#retries.of(start, task.signal)).task_id;
   }
 
   /** As far as it has got. Its `status` may also be `running`, `cancelled` or `error`. */
@@ -125,7 +138,8 @@ export abstract class Client {
     const packed = typeof files === "string" ? await this.#platform.pack(files, options) : null;
     const tar = packed ?? (files as Uint8Array);
     try {
-      const send = () => this.#http.json("POST", "/v1/uploads", { tar, signal });
+      const path = `/v1/uploads${packed ? `?source=${packed.source}` : ""}`;
+      const send = () => this.#http.json("POST", path, { tar, signal });
       const stored = await this.#retries.of(send, signal);
       return { digest: String(stored.upload), skipped: packed?.skipped ?? [] };
     } finally {
@@ -148,18 +162,22 @@ export abstract class Client {
     const task = typeof first === "string" ? { ...fields, input: first } : first;
     const { signal, upload } = task;
     const { requestMb } = this.#info ?? (await this.serverInfo(signal));
-    const isUnsent = typeof upload === "string" || upload instanceof Uint8Array;
-    const uploaded = isUnsent ? await this.upload(upload, { signal }) : upload;
-    if (uploaded && !uploaded.digest) {
-      throw new TypeError("upload is a path, the bytes of a tar, or what upload() gave");
-    }
-    const submission = toSubmission(task, uploaded?.digest);
+    const digests = [];
+    for (const files of [upload ?? []].flat()) digests.push(await this.#digestOf(files, signal));
+    const submission = toSubmission(task, Array.isArray(upload) ? digests : digests[0]);
     const text = toJson(submission.spec);
     if (utf8(text).length > requestMb * 2 ** 20) {
       const problem = `the task is over limits.request_mb, ${requestMb} MB`;
       throw new FumehoodError("too_large", `${problem}; send large files as an upload`);
     }
     return { ...submission, spec: JSON.parse(text) }; // a copy, which the caller cannot change
+  }
+
+  async #digestOf(files: Files | Uploaded, signal?: AbortSignal): Promise<string> {
+    const isUnsent = typeof files === "string" || files instanceof Uint8Array;
+    const { digest } = isUnsent ? await this.upload(files, { signal }) : files;
+    if (!digest) throw new TypeError("upload is a path, the bytes of a tar, or what upload() gave");
+    return digest;
   }
 }
 

@@ -8,7 +8,7 @@ import type { RunBody, ServerInfo } from "./types.js";
 export type Progress = (bytes: number) => void;
 
 export interface UploadOptions {
-  /** Leaves out more than `.gitignore` does. Each is read as a line of it. */
+  /** Leaves out more than git does. Each is read as a line of `.gitignore`. */
   exclude?: string[];
   progress?: Progress;
   signal?: AbortSignal;
@@ -19,6 +19,8 @@ export interface Archive {
   size: number;
   sha256: string;
   skipped: string[];
+  /** Names the folder or the file that was packed. */
+  source: string;
   chunks(): AsyncIterable<Uint8Array>;
   remove(): Promise<void>;
 }

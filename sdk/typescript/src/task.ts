@@ -18,7 +18,8 @@ export interface Task extends Camel<Omit<Schemas["TaskSpec"], Nested>> {
   calls?: Camel<Schemas["CallSpec"]>[];
   sandbox?: Camel<Schemas["SandboxSpec"]>;
   timeouts?: Camel<Schemas["TimeoutSpec"]>;
-  upload?: Files | Uploaded;
+  /** Several are laid in order. */
+  upload?: Files | Uploaded | (Files | Uploaded)[];
   /** A new one by default. */
   idempotencyKey?: string;
   /** Aborting cancels the task, unless it is detached. */
@@ -32,7 +33,7 @@ export interface Submission {
   signal?: AbortSignal;
 }
 
-export function toSubmission(task: Task, upload: string | undefined): Submission {
+export function toSubmission(task: Task, upload: string | string[] | undefined): Submission {
   const { calls, sandbox, timeouts, idempotencyKey, signal, ...rest } = task;
   const spec = {
     ...snake(rest),

@@ -17,14 +17,15 @@ export class AgentClient extends Client {
     super(endpoint, options, (link) => platform(link, options));
   }
 
-  /** Nothing is written outside `folder`. */
+  /** Nothing is written outside `folder`, and local work is never replaced. */
   async saveArtifacts(
     taskId: string,
     folder: string,
     { progress, signal }: { progress?: Progress; signal?: AbortSignal } = {},
   ): Promise<Saved> {
     const { save } = await import("./download.js");
-    return save(this.download("GET", `${taskPath(taskId)}/artifacts`, signal), folder, progress);
+    const chunks = this.download("GET", `${taskPath(taskId)}/artifacts`, signal);
+    return save(chunks, folder, progress, this.starts.of(taskId));
   }
 }
 

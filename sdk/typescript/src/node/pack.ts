@@ -10,7 +10,7 @@ import { type Member, select } from "./select.js";
 import { type Chunks, spool, watched } from "./spool.js";
 
 export async function pack(path: string, options: UploadOptions): Promise<Archive> {
-  const { members, skipped } = await select(path, options.exclude);
+  const { members, skipped, source } = await select(path, options.exclude);
   const [archive, hash] = [tar.pack(), createHash("sha256")];
   fill(archive, members).catch((error) => archive.destroy(error));
   const { size, read, remove } = await spool(
@@ -20,17 +20,25 @@ export async function pack(path: string, options: UploadOptions): Promise<Archiv
     }),
   );
   const chunks = () => watched(read(), (chunk) => options.progress?.(chunk.length));
-  return { size, sha256: hash.digest("hex"), skipped, chunks, remove };
+  return { size, sha256: hash.digest("hex"), skipped, source, chunks, remove };
 }
 
 async function fill(archive: tar.Pack, members: Member[]): Promise<void> {
-  for (const { path, name, status, target } of members) {
-    const header = { name, mode: status.mode & 0o777, mtime: status.mtime };
+  for (const { path, name, status, mode, target } of members) {
+    const [header, size] = [{ name, mode, ...timeOf(status.mtimeNs) }, Number(status.size)];
     if (target) archive.entry({ ...header, type: "symlink", linkname: target });
     else if (status.isDirectory()) archive.entry({ ...header, type: "directory" });
-    else await pipeline(read(path, status.size), archive.entry({ ...header, size: status.size }));
+    else await pipeline(read(path, size), archive.entry({ ...header, size }));
   }
   archive.finalize();
+}
+
+/** A plain header holds whole seconds. The gateway keeps no time before 1970. */
+function timeOf(mtimeNs: bigint) {
+  const digits = String(mtimeNs > 0n ? mtimeNs : 0n).padStart(10, "0");
+  const [seconds, fraction] = [digits.slice(0, -9), digits.slice(-9)];
+  const pax = Number(fraction) ? { mtime: `${seconds}.${fraction}` } : undefined;
+  return { mtime: new Date(Number(seconds) * 1000), pax };
 }
 
 async function* read(path: string, size: number) {

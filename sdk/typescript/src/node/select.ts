@@ -1,99 +1,93 @@
-/** Chooses the files of an upload, as git would: `.gitignore` is honoured, and `.git` left out. */
+/** Chooses the files of an upload: those that git would take, less what `exclude` names. */
 
 import { isUtf8 } from "node:buffer";
-import { existsSync, type Stats } from "node:fs";
+import { type BigIntStats, existsSync } from "node:fs";
 import fs from "node:fs/promises";
-import { basename, dirname, join, sep } from "node:path";
-import ignore, { type Ignore } from "ignore";
+import { basename, dirname, join } from "node:path";
+
+import { FumehoodError } from "../errors.js";
+import { Listing } from "./listing.js";
+import { parsePattern, type Pattern, Patterns, toBytes, toText } from "./patterns.js";
+import { IS_WINDOWS, readLink, slashed } from "./places.js";
+import { Sources } from "./repository.js";
 
 export interface Member {
   path: string;
   name: string;
-  status: Stats;
+  status: BigIntStats;
+  mode: number;
   target?: string;
 }
 
 export interface Selection {
   members: Member[];
   skipped: string[];
+  source: string;
 }
-
-/** Each with the length of its folder's path. The first that matches decides. */
-type Rules = { start: number; patterns: Ignore }[];
 
 /** A folder's contents go to the top of the workspace, and so does a single file. */
 export async function select(given: string, exclude: string[] = []): Promise<Selection> {
   const root = await fs.realpath(given);
-  const selection: Selection = { members: [], skipped: [] };
-  if (!(await fs.stat(root)).isDirectory()) {
-    await add(root, basename(given), selection);
-    return selection;
-  }
-  const top = join(root, sep);
-  const excluded = { start: top.length, patterns: compile().add([...exclude, ".git"]) };
-  const folders: [string, Rules][] = [[top, await rulesAbove(top)]];
-  for (const [folder, outer] of folders) {
-    const rules = [...(await readRules(folder, ".gitignore")), ...entering(folder, outer)];
-    for (const entry of await fs.readdir(folder, { withFileTypes: true, encoding: "buffer" })) {
-      const path = `${folder}${entry.name}`;
-      const name = slashed(path.slice(top.length));
-      if (isIgnored(entry.isDirectory() ? path + sep : path, [excluded, ...rules])) continue;
-      if (!isUtf8(entry.name)) selection.skipped.push(name);
-      else await add(path, name, selection);
-      if (isUtf8(entry.name) && entry.isDirectory()) folders.push([path + sep, rules]);
+  const status = await fs.stat(root, { bigint: true });
+  if (status.isDirectory()) return selectFolder(root, exclude.map(slashed));
+  const source = new Sources(await fs.realpath(dirname(given))).ofFile(basename(given));
+  const selection: Selection = { members: [], skipped: [], source };
+  await add(root, toBytes(basename(given)), status, false, selection);
+  return selection;
+}
+
+async function selectFolder(root: string, exclude: string[]): Promise<Selection> {
+  const patterns = exclude.map((line) => parseExclude(line, root));
+  const { found, executables } = await Listing.of(root, new Patterns(patterns, ""));
+  for (const line of exclude) {
+    const name = line.replace(/^!\/*|\/+$/g, "");
+    const isMissing = !found.has(toBytes(name)) && existsSync(join(root, name));
+    if (line.startsWith("!") && name.includes("/") && isMissing) {
+      throw ineffective(line, "a folder above it is left out; bring that back first");
     }
+  }
+  const selection: Selection = { members: [], skipped: [], source: new Sources(root).ofFolder };
+  for (const name of [...found.keys()].sort()) {
+    await add(join(root, toText(name)), name, found.get(name)!, executables.has(name), selection);
   }
   return selection;
 }
 
-async function add(path: string, name: string, { members, skipped }: Selection): Promise<void> {
-  const status = await fs.lstat(path);
-  const target = status.isSymbolicLink() ? await fs.readlink(path, "buffer") : undefined;
-  if (target ? isUtf8(target) : status.isFile() || status.isDirectory()) {
-    members.push({ path, name, status, target: target?.toString() });
+function parseExclude(line: string, root: string): Pattern {
+  if (/^!(.*\/)?\.git(\/| *$)/.test(line)) throw ineffective(line, ".git is never uploaded");
+  const isAbsolute = line.replace(/^!/, "").startsWith(`${slashed(root)}/`);
+  // /app may hold a folder named app.
+  if (isAbsolute && !existsSync(join(root, root))) {
+    throw ineffective(line, "give the path within the folder, such as /build");
+  }
+  const pattern = parsePattern(toBytes(line));
+  if (pattern) return pattern;
+  throw ineffective(
+    line,
+    "as a line of .gitignore it matches nothing. Write /build for ./build, " +
+      "and put a backslash before a leading # or a lone [",
+  );
+}
+
+function ineffective(line: string, reason: string): FumehoodError {
+  return new FumehoodError("invalid_request", `excluding '${line}' cannot take effect: ${reason}`);
+}
+
+async function add(
+  path: string,
+  bytes: string,
+  status: BigIntStats,
+  isExecutable: boolean,
+  { members, skipped }: Selection,
+): Promise<void> {
+  const [name, isText] = [toText(bytes), isUtf8(Buffer.from(bytes, "latin1"))];
+  const target = isText && status.isSymbolicLink() ? await readLink(path) : undefined;
+  let mode = Number(status.mode) & 0o777;
+  // Windows has no modes, so they are those of a checkout.
+  if (IS_WINDOWS) mode = isExecutable || status.isDirectory() ? 0o755 : 0o644;
+  if (isText && (target ? isUtf8(target) : status.isFile() || status.isDirectory())) {
+    members.push({ path, name, status, mode, target: target?.toString() });
   } else {
     skipped.push(name);
   }
 }
-
-/** The rules of the repository that `top` lies in, if it lies in one. */
-async function rulesAbove(top: string): Promise<Rules> {
-  const rules: Rules = [];
-  let folder = top;
-  while (!existsSync(join(folder, ".git"))) {
-    if (folder === (folder = join(dirname(folder), sep))) return [];
-    rules.push(...(await readRules(folder, ".gitignore")));
-  }
-  return [...rules, ...(await readRules(folder, ".git/info/exclude"))];
-}
-
-/**
- * A folder that is named outright, or that a nearer rule brings back, is wanted. What it holds is
- * then judged by its own name, and not by the folder's.
- */
-function entering(folder: string, rules: Rules): Rules {
-  return rules.map((rule) => {
-    if (!isIgnored(folder, [rule])) return rule;
-    const names = folder.slice(rule.start, -1).split(sep);
-    const wanted = names.map((_, depth) => `!${"/*".repeat(depth + 1)}/`);
-    return { start: rule.start, patterns: compile().add(rule.patterns).add(wanted) };
-  });
-}
-
-async function readRules(folder: string, name: string): Promise<Rules> {
-  const path = join(folder, name);
-  if (!existsSync(path) || !(await fs.stat(path)).isFile()) return [];
-  const text = new TextDecoder().decode(await fs.readFile(path)); // which drops a BOM
-  return [{ start: folder.length, patterns: compile().add(text) }];
-}
-
-function isIgnored(path: string, rules: Rules): boolean {
-  for (const { start, patterns } of rules.filter(({ start }) => start < path.length)) {
-    const { ignored, unignored } = patterns.test(slashed(path.slice(start)));
-    if (ignored || unignored) return ignored;
-  }
-  return false;
-}
-
-const compile = () => ignore({ ignorecase: false, allowRelativePaths: true });
-const slashed = (path: string) => path.replaceAll(sep, "/");
