@@ -62,6 +62,7 @@ class Door:
             # Unless this is empty, the JVM adds all of loopback to it.
             "http.nonProxyHosts": "" if self.allows_loopback else "localhost",
             "javax.net.ssl.trustStore": f"{wire.SCRIPTS}/{_JAVA_FILE}",
+            "javax.net.ssl.trustStorePassword": "",
             # Maven 3.9 ignores the JVM's proxy without this.
             "aether.connector.http.useSystemProperties": "true",
         }

@@ -157,7 +157,8 @@ def test_both_of_javas_clients_work_and_the_tasks_options_stay(site, run):
     with web.Web(None) as plain:
         address = f"{web.ADDRESS}:{site.server_port}"
         command = f"java Get.java {site.url} {plain.url} https://{address}"
-        env = {"JAVA_TOOL_OPTIONS": "-Dmine=kept -Dhttps.proxyPort=1"}
+        options = "-Dmine=kept -Dhttps.proxyPort=1 -Djavax.net.ssl.trustStorePassword=changeit"
+        env = {"JAVA_TOOL_OPTIONS": options}
         printed = run(command, plain.host, address, files={"Get.java": JAVA}, env=env)
     assert printed == "hello\n" * 6 + "kept\n"
 
