@@ -13,6 +13,7 @@ POLICY = """permit (principal, action in Action::"call", resource);
 permit (principal, action == Action::"connect", resource)
 when { context.path like "/web/*" || context.path like "/projects/group%2Fproject/*" };
 forbid (principal, action == Action::"connect", resource) when { context.path like "/web/admin/*" };
+forbid (principal, action == Action::"connect", resource) when { context.query like "*<*" };
 """
 ALLOWED = [
     "/web/2020/https://site.test/a//b",
@@ -21,6 +22,7 @@ ALLOWED = [
     "/projects/group%2Fproject/repository/files/src%2Fmain.py/raw?ref=main",
 ]
 DENIED = ["/web//admin/x", "/web/admin%2Fx", "/web/admin;a/x", "/web%2Fa", "/web/../x", "/web/%00"]
+DENIED += ["/web/a?b=<"]
 
 
 @pytest.fixture(scope="module")

@@ -1,5 +1,7 @@
 """Policy from evidence: explain a decision, replay the log under a draft, or suggest rules."""
 
+import re
+import string
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -55,11 +57,12 @@ class Hypothetical(Strict):
     def locate(self) -> tuple[Origin, str] | None:
         """The origin and the target that the proxy would be given. Raises `ValueError`."""
         if self.url:
-            resolved = urls.resolve(self.url)  # which also checks that it is a URL
-            # Other programs may send dot segments as they are.
-            sent = resolved if self.tool == "network_request" else self.url
-            scheme, authority, path, query = urls.split(sent)
-            return origin_in_url(scheme, authority or ""), (path or "/") + query
+            scheme, authority, path, query = urls.split(urls.resolve(self.url))
+            target = path + query
+            if self.tool != "network_request":  # other programs may send it as it is written
+                written = re.sub(r"^[^/]*//[^/?#]*/?|#.*", "", self.url)
+                target = "/" + quote(written, safe=string.punctuation)
+            return origin_in_url(scheme, authority or ""), target
         if self.host:
             host, _ = split_authority(f"[{self.host}]" if ":" in self.host else self.host)
             origin = Origin(self.scheme, host, self.port or DEFAULT_PORTS[self.scheme])

@@ -98,10 +98,8 @@ class Exchange:
         except RefusalError as refusal:
             raise self._turn_away(refusal) from None
         self._is_tunnel_unused = True
-        opened, plain = (
-            h11.Response(status_code=200, headers=[]),
-            self._tunnel._replace(scheme="http"),
-        )
+        opened = h11.Response(status_code=200, headers=[])
+        plain = self._tunnel._replace(scheme="http")
         if scheme == "https" and self._gate.grants.lists(plain):
             # Node's fetch tunnels plain http too, and such a port does not tell which will come.
             async with asyncio.timeout(_KEEP_ALIVE_SECONDS):
