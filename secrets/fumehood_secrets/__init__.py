@@ -2,10 +2,21 @@
 
 from .errors import SecretsError
 from .files import replace_file
-from .masking import Mask
+from .finding import Finder
+from .masking import Mask, blot
 from .master_key import MasterKey
 from .secret import Secret
 from .sources import KeySources
 from .vault import Vault
 
-__all__ = ["KeySources", "Mask", "MasterKey", "Secret", "SecretsError", "Vault", "replace_file"]
+__all__ = [
+    "Finder",
+    "KeySources",
+    "Mask",
+    "MasterKey",
+    "Secret",
+    "SecretsError",
+    "Vault",
+    "blot",
+    "replace_file",
+]

@@ -14,8 +14,7 @@ class Mask:
 
     def __init__(self, values: Iterable[str]) -> None:
         values = list(values)
-        self._forms = {value.encode() for value in values}
-        self._forms |= {f for v in values for f in _forms(v) if len(f) >= _SHORTEST_DERIVED_FORM}
+        self._forms = {form for value in values for form in spellings(value)}
         # No form is longer than this, which follows from the lengths and not from the contents.
         self._reach = 6 * max((len(value.encode()) for value in values), default=0)
         self._raw = b""
@@ -25,9 +24,7 @@ class Mask:
         return bool(self._forms)
 
     def whole(self, data: bytes) -> bytes:
-        masked = bytearray(data)
-        self._blot(data, masked)
-        return bytes(masked)
+        return blot(data, self._forms)
 
     def feed(self, data: bytes) -> bytes:
         """How much is held back never depends on a match, or the timing would spell the secret.
@@ -37,7 +34,7 @@ class Mask:
         if not self._forms:
             return data
         raw, masked = self._raw + data, self._masked + data
-        self._blot(raw, masked)
+        _blot_into(masked, raw, self._forms)
         safe = max(len(raw) - self._reach, raw.rfind(b"\n") + 1)
         self._raw, self._masked = raw[safe:], masked[safe:]
         return bytes(masked[:safe])
@@ -46,13 +43,25 @@ class Mask:
         rest, self._raw, self._masked = bytes(self._masked), b"", bytearray()
         return rest
 
-    def _blot(self, raw: bytes, masked: bytearray) -> None:
-        """Each form is sought in the raw bytes, so secrets that overlap are all masked whole."""
-        for form in self._forms:
-            start = raw.find(form)
-            while start >= 0:
-                masked[start : start + len(form)] = b"*" * len(form)
-                start = raw.find(form, start + 1)
+
+def blot(data: bytes, forms: Iterable[bytes]) -> bytes:
+    masked = bytearray(data)
+    _blot_into(masked, data, forms)
+    return bytes(masked)
+
+
+def _blot_into(masked: bytearray, raw: bytes, forms: Iterable[bytes]) -> None:
+    """Each form is sought in the raw bytes, so secrets that overlap are all masked whole."""
+    for form in forms:
+        start = raw.find(form)
+        while start >= 0:
+            masked[start : start + len(form)] = b"*" * len(form)
+            start = raw.find(form, start + 1)
+
+
+def spellings(value: str) -> set[bytes]:
+    """The value as it is, and as base64, JSON or a URL would spell it."""
+    return {value.encode(), *(f for f in _forms(value) if len(f) >= _SHORTEST_DERIVED_FORM)}
 
 
 def _forms(value: str) -> Iterator[bytes]:
