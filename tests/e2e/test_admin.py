@@ -120,3 +120,23 @@ def test_a_setting_takes_effect_at_once_and_is_on_record(gateway):
     gateway.cli("config", "unset", "limits.memory_mb").check_returncode()
     assert as_json(gateway.cli("config", "get", "limits", "--json"))["limits.memory_mb"] == 4096
     assert b"did you mean timeouts.tool_ms?" in gateway.cli("config", "set", "tool_ms", "1").stderr
+
+
+def test_a_secrets_value_hosts_and_header_are_changed_apart(gateway):
+    def after(*flags, stdin=b""):
+        gateway.cli("secrets", "set", "KEPT", *flags, stdin=stdin).check_returncode()
+        (secret,) = gateway.owner.request("GET", "/v1/secrets")["secrets"]
+        return secret["last4"], secret["hosts"], secret["header"]
+
+    missing = gateway.cli("secrets", "set", "KEPT", "--keep-value", "--host", "a.test")
+    assert b"there is no secret KEPT" in missing.stderr
+    after("--host", "a.test", "--header", "X-Key", stdin=VALUE)
+    assert after(stdin=VALUE + b"-new") == ("-new", ["a.test"], "X-Key")
+    assert after("--keep-value", "--host", "B.test") == ("-new", ["b.test"], "X-Key")
+    assert after("--keep-value", "--header", "X-Other") == ("-new", ["b.test"], "X-Other")
+    assert after("--keep-value", "--no-hosts") == ("-new", [], "X-Other")
+    assert b"add --keep-value" in gateway.cli("secrets", "set", "KEPT", "--host", "c.test").stderr
+    gateway.owner.request("DELETE", "/v1/secrets/KEPT")
+    records = gateway.records("secret.set", secret="KEPT")
+    assert [record["new_value"] for record in records] == [True, True, False, False, False]
+    assert records[1]["hosts"] == ["a.test"]

@@ -1,4 +1,5 @@
 import re
+from dataclasses import replace
 from typing import Annotated, Any
 
 from pydantic import Field
@@ -17,9 +18,15 @@ _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]{0,127}")
 
 
 class NewSecret(Strict):
-    value: Annotated[str, Field(min_length=1, max_length=65536, repr=False)]
-    hosts: Hosts = []
-    header: Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,64}$")] = "Authorization"
+    """What is left out stays as it is. A new secret needs a `value`."""
+
+    value: Annotated[
+        Annotated[str, Field(min_length=1, max_length=65536)] | None, Field(repr=False)
+    ] = None
+    hosts: Hosts | None = None
+    """A new secret has none. An empty list clears them."""
+    header: Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,64}$")] | None = None
+    """A new secret has `Authorization`."""
 
 
 class NewMasterKey(Strict):
@@ -41,6 +48,7 @@ class SecretAdmin:
                 "hosts": s.hosts,
                 "header": s.header,
                 "updated": s.updated,
+                "screened": bool(s.unguessable_parts),
             }
             for name, s in sorted(self._vault.secrets.items())
         ]
@@ -50,18 +58,25 @@ class SecretAdmin:
             if not _NAME.fullmatch(name):
                 message = "a secret is named like an environment variable, such as TICKET_TOKEN"
                 raise GatewayError("invalid_request", message)
-            hosts = tuple(host.lower().rstrip(".") for host in new.hosts)
-            secret = Secret(new.value, hosts, new.header, timestamp())
-            fields = {"secret": name, "hosts": hosts, "header": new.header}
+            secret = (
+                self._existing(name) if new.value is None else self._with_value(name, new.value)
+            )
+            if new.hosts is not None:
+                secret = replace(secret, hosts=tuple(h.lower().rstrip(".") for h in new.hosts))
+            secret = replace(secret, header=new.header or secret.header)
+            fields = {
+                "secret": name,
+                "hosts": secret.hosts,
+                "header": secret.header,
+                "new_value": new.value is not None,
+            }
             await self._ledger.make(
                 lambda: self._vault.set(name, secret), "secret.set", caller.actor, **fields
             )
 
     async def remove(self, caller: Caller, name: str) -> None:
         async with self._ledger.open_to(caller):
-            if name not in self._vault.secrets:
-                hint = nearest(name, self._vault.secrets)
-                raise GatewayError("not_found", f"there is no secret {clip(name, 128)}{hint}")
+            self._existing(name)
             await self._ledger.make(
                 lambda: self._vault.remove(name), "secret.removed", caller.actor, secret=name
             )
@@ -75,6 +90,16 @@ class SecretAdmin:
                 lambda: self._vault.rotate(key), "master_key.rotated", caller.actor, **ids
             )
             return {**ids, "old_source": old.source, "file": None if new.key else key.source}
+
+    def _existing(self, name: str) -> Secret:
+        if name not in self._vault.secrets:
+            hint = nearest(name, self._vault.secrets)
+            raise GatewayError("not_found", f"there is no secret {clip(name, 128)}{hint}")
+        return self._vault.secrets[name]
+
+    def _with_value(self, name: str, value: str) -> Secret:
+        old = self._vault.secrets.get(name, Secret(value))
+        return replace(old, value=value, updated=timestamp())
 
     def _next_key(self, new: NewMasterKey) -> MasterKey:
         old = self._vault.key

@@ -34,6 +34,7 @@ async def identify_token(request: Request) -> Response:
 
 @router.post("/keys/{name}/rotate", openapi_extra=takes(Rotation))
 async def rotate_key(request: Request, name: str) -> Response:
+    """The old credential ends after the grace, and its tasks end with it."""
     rotation = await read_body(request, Rotation)
     return json_reply(await gateway_of(request).keys.rotate(caller_of(request), name, rotation))
 
@@ -51,6 +52,7 @@ async def list_secrets(request: Request) -> Response:
 
 @router.put("/secrets/{name}", openapi_extra=takes(NewSecret), status_code=204)
 async def set_secret(request: Request, name: str) -> None:
+    """Store a secret, or change its value, hosts or header. What is left out stays as it is."""
     new = await read_body(request, NewSecret)
     await gateway_of(request).secrets.set(caller_of(request), name, new)
 

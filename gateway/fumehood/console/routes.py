@@ -72,6 +72,7 @@ PAGES = {
     "POST /settings/plugins": Page(settings.switch_plugin, _ADMIN),
     "GET /settings/secrets": Page(access.secrets, _ADMIN),
     "POST /settings/secrets": Page(access.set_secret, _ADMIN),
+    "POST /settings/secrets/edit": Page(access.edit_secret, _ADMIN),
     "POST /settings/secrets/remove": Page(access.remove_secret, _ADMIN),
     "GET /settings/keys": Page(access.keys, _ADMIN + _AUDITOR),
     "POST /settings/keys": Page(access.create_key, _ADMIN),

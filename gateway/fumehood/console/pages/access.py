@@ -2,6 +2,8 @@
 
 from starlette.responses import Response
 
+from fumehood_secrets import Secret
+
 from ...admin.keys import NewKey, Rotation
 from ...admin.secrets import NewSecret
 from ...clock import span_seconds
@@ -19,11 +21,20 @@ async def secrets(visit: Visit) -> Response:
 
 
 async def set_secret(visit: Visit) -> Response:
+    """An empty field leaves that part of an existing secret as it is."""
     fields = given(visit.form)
-    name, hosts = fields.pop("name", ""), fields.get("hosts", "").replace(",", " ").split()
-    new = validate(NewSecret, fields | {"hosts": hosts})
+    name = fields.pop("name", "")
+    new = validate(NewSecret, {"value": ""} | fields | {"hosts": _hosts(visit) or None})
     await visit.gateway.secrets.set(visit.caller, name, new)
     return visit.done(_SECRETS, f"{name} is set.")
+
+
+async def edit_secret(visit: Visit) -> Response:
+    """The form shows the hosts and the header as they are, so an empty field clears them."""
+    name, header = visit.form.get("name", ""), visit.form.get("header", "").strip()
+    new = validate(NewSecret, {"hosts": _hosts(visit), "header": header or Secret.header})
+    await visit.gateway.secrets.set(visit.caller, name, new)
+    return visit.done(_SECRETS, f"{name} is changed, and keeps its value.")
 
 
 async def remove_secret(visit: Visit) -> Response:
@@ -60,8 +71,16 @@ async def revoke_key(visit: Visit) -> Response:
     return visit.done(_KEYS, f"The key {name} is revoked.")
 
 
+def _hosts(visit: Visit) -> list[str]:
+    return visit.form.get("hosts", "").replace(",", " ").split()
+
+
 def _span(visit: Visit, name: str) -> float | None:
     text = visit.form.get(name, "").strip()[:100]
     if text and (seconds := span_seconds(text)) is None:
-        raise GatewayError("invalid_request", f"{name}: write a span such as 1h, 30d or 12 weeks")
+        raise GatewayError(
+            "invalid_request",
+            f"{name}: write a span such as 30 minutes, 1h, 30d or 12 weeks. M could mean minutes "
+            "or months, so give months and years in days, as in 90d",
+        )
     return seconds if text else None
