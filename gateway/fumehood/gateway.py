@@ -30,11 +30,12 @@ from .datadir import DataDir, config_directory
 from .egress.dialer import Dialer
 from .engines import make_engine
 from .faults import translate
-from .identity import Caller, Keys
+from .identity import Caller, Endings, Keys
 from .identity.authenticator import Authenticator
 from .identity.failures import Failures
 from .models import Models
 from .rules import Rules
+from .screening import Screen
 from .services import Services
 from .settings import SettingsFile
 from .storage import Say, open_log, open_vault
@@ -86,7 +87,7 @@ class Gateway:
         self.sessions = Sessions(services)
         self.transfers = Transfers(services)
         self.tasks = TaskService(services, self.sessions)
-        self.keys = KeyAdmin(services.keys, ledger, self._end_all_of)
+        self.keys = KeyAdmin(services.keys, ledger, self._follow_key)
         self.secrets = SecretAdmin(vault, sources, ledger)
         self.reader = reader = Reader(services.log, services.database, datadir.index)
         self.auditor = Auditor(services.log, reader)
@@ -131,9 +132,15 @@ class Gateway:
         failures = (services.log.failure, services.database.failure, services.pool.failure)
         return [*services.rules.current().problems, *filter(None, failures)]
 
-    def _end_all_of(self, key: str) -> None:
-        self.tasks.cancel_all_of(key)
-        self.authenticator.revoked[key].set()
+    def end_work_of_ended_credentials(self) -> None:
+        self.tasks.cancel_where(self.services.endings.reason)
+        self.services.approvals.withdraw_where(self.services.endings.reason)
+
+    def _follow_key(self, name: str) -> None:
+        self.services.endings.note_change()
+        key = self.services.keys.get(name)
+        if key.revoked or all(old.has_expired for old in key.credentials[:-1]):
+            self.authenticator.revoked.pop(name, asyncio.Event()).set()
 
     def _follow_settings(self) -> None:
         self._settings_changed.set()
@@ -182,9 +189,11 @@ async def open_gateway(datadir: DataDir, say: Say) -> AsyncIterator[Gateway]:
         stack.push_async_callback(pool.close)
         standby = Standby(pool)
         stack.push_async_callback(standby.close)
+        keys, screen = Keys(vault), Screen(vault)
         services = Services(
             settings=settings,
-            keys=Keys(vault),
+            keys=keys,
+            endings=Endings(keys),
             rules=Rules(datadir, settings, log, Contents(database, _OWN_CONTENT)),
             log=log,
             database=database,
@@ -195,8 +204,9 @@ async def open_gateway(datadir: DataDir, say: Say) -> AsyncIterator[Gateway]:
             standby=standby,
             models=Models(settings, vault, datadir.root),
             vault=vault,
+            screen=screen,
             dialer=Dialer(settings, vault),
-            approvals=Desk(log, settings, Webhook(settings, vault).announce),
+            approvals=Desk(log, settings, screen, Webhook(settings, vault).announce),
         )
         gateway = Gateway(datadir, services, sources)
         stack.push_async_callback(gateway.reader.close)
@@ -209,6 +219,10 @@ async def open_gateway(datadir: DataDir, say: Say) -> AsyncIterator[Gateway]:
         await close_interrupted_tasks(services)
         await gateway.keys.create_built_in()
         services.rules.current()
-        for chore in (gateway.collect_garbage_forever(), gateway.reader.keep_up()):
+        for chore in (
+            gateway.collect_garbage_forever(),
+            gateway.reader.keep_up(),
+            services.endings.watch(gateway.end_work_of_ended_credentials),
+        ):
             stack.callback(asyncio.create_task(chore).cancel)
         yield gateway

@@ -8,9 +8,10 @@ from fumehood_secrets import Vault
 
 from .approvals.desk import Desk
 from .egress.dialer import Dialer
-from .identity import Keys
+from .identity import Endings, Keys
 from .models import Models
 from .rules import Rules
+from .screening import Screen
 from .settings import SettingsFile
 from .store.database import Database
 from .store.sessions import SessionTable
@@ -25,6 +26,7 @@ class Services:
 
     settings: SettingsFile
     keys: Keys
+    endings: Endings
     rules: Rules
     log: Log
     database: Database
@@ -35,6 +37,7 @@ class Services:
     standby: Standby
     models: Models
     vault: Vault
+    screen: Screen
     dialer: Dialer
     approvals: Desk
     observers: list[Callable[[str, Mapping[str, Any]], None]] = field(default_factory=list)

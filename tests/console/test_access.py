@@ -110,11 +110,9 @@ async def test_links_and_sign_ins_expire(monkeypatch):
         pass
 
     key = SimpleNamespace(credentials=[SimpleNamespace(access_key="a")])
-    services = SimpleNamespace(keys={"k": key}, log=SimpleNamespace(record=record))
-    checks = SimpleNamespace(is_still_good=lambda _: True, note=lambda *_: None)
-    table = sign_ins.SignIns(
-        SimpleNamespace(services=services, authenticator=checks, failures=checks)
-    )
+    checks = SimpleNamespace(reason=lambda _: None, note=lambda *_: None)
+    services = SimpleNamespace(keys={"k": key}, log=SimpleNamespace(record=record), endings=checks)
+    table = sign_ins.SignIns(SimpleNamespace(services=services, failures=checks))
     links = [table.make_link(Caller("k", frozenset(), "a", "")) for _ in range(40)]
     with pytest.raises(GatewayError):
         await table.by_link(links[0], "")  # it made room

@@ -1,10 +1,11 @@
 """Calls that wait for a person."""
 
 import json
+import subprocess
 
 import pytest
 
-from tests.harness.gateway import eventually, shell
+from tests.harness.gateway import FUMEHOOD, eventually, shell
 
 ASK = '@id("look") @approval("it is risky") permit (principal, action, resource);'
 
@@ -63,3 +64,33 @@ def test_no_key_approves_its_own_call_and_expiry_denies(start_gateway):
         assert answer.status_code == 403
         assert "before the approval expired" in both.get(f"/v1/tasks/{task_id}/events").text
     assert not gateway.records("call.finished")
+
+
+@pytest.fixture
+def local_run(gateway):
+    """A `fumehood run` that waits, and the id of its approval."""
+    command = [FUMEHOOD, "run", "--", "echo", "ran"]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with gateway.policy(ASK), subprocess.Popen(command, env=gateway.env, **pipes) as run:
+        (approval,) = eventually(lambda: gateway.owner.request("GET", "/v1/approvals")["approvals"])
+        yield run, approval["approval_id"]
+        run.kill()
+
+
+def test_local_and_owner_are_one_person_so_another_must_approve(gateway, local_run):
+    run, approval_id = local_run
+    refused = gateway.cli("approvals", "approve", approval_id)
+    assert (refused.returncode, b"--role approver" in refused.stderr) == (126, True)
+    assert not gateway.records("approval.answered", approval_id=approval_id)
+    other = {"FUMEHOOD_URL": gateway.url, "FUMEHOOD_TOKEN": gateway.new_key("second", "approver")}
+    gateway.cli("approvals", "approve", approval_id, env=other).check_returncode()
+    assert run.communicate()[0] == b"ran\n"
+    assert gateway.records("approval.answered", approval_id=approval_id, by_asker=False)
+
+
+def test_denying_ones_own_call_is_on_record_as_the_askers_doing(gateway, local_run):
+    run, approval_id = local_run
+    gateway.cli("approvals", "deny", approval_id).check_returncode()
+    assert b"local did not approve it" in run.communicate()[1]
+    assert gateway.records("approval.answered", approval_id=approval_id, by_asker=True)
+    assert gateway.records("call.decided", approval_id=approval_id, answered_by="local")

@@ -144,7 +144,8 @@ def test_revoking_a_key_closes_its_sockets(gateway):
 def test_a_rotated_token_does_no_more_on_a_socket_that_it_opened(gateway):
     with open_rpc(gateway, gateway.new_key(name := uuid.uuid4().hex, "submitter")) as socket:
         gateway.owner.request("POST", f"/v1/keys/{name}/rotate", {})
-        assert ask(socket, request(1, "tools.list"))["error"]["code"] == -32001
+        with pytest.raises(ConnectionClosed, match=r"1008.*rotated"):
+            hear(socket)
 
 
 def test_the_handshake_needs_a_key_and_no_other_sites_origin(gateway):

@@ -32,10 +32,10 @@ class Token(Strict):
 
 
 class KeyAdmin:
-    def __init__(self, keys: Keys, ledger: Ledger, end_tasks: Callable[[str], None]) -> None:
+    def __init__(self, keys: Keys, ledger: Ledger, on_change: Callable[[str], None]) -> None:
         self._keys = keys
         self._ledger = ledger
-        self._end_tasks = end_tasks
+        self._on_change = on_change
 
     async def create_built_in(self) -> None:
         for name in sorted(BUILT_IN_KEYS.keys() - self._keys.by_name.keys(), reverse=True):
@@ -78,7 +78,6 @@ class KeyAdmin:
                 )
             key = self._unrevoked(name).model_copy(update={"revoked": timestamp()})
             await self._save(key, "key.revoked", caller.actor)
-            self._end_tasks(name)
 
     async def _create(self, actor: Actor, new: NewKey) -> dict[str, Any]:
         credential = Credential.generate(_after(new.expires_in_seconds))
@@ -93,6 +92,7 @@ class KeyAdmin:
         await self._ledger.make(
             lambda: self._keys.save(key), event, actor, name=key.name, roles=key.roles, **fields
         )
+        self._on_change(key.name)
 
     def _unrevoked(self, name: str) -> Key:
         if (key := self._keys.get(name)).revoked:

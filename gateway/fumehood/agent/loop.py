@@ -9,6 +9,7 @@ from ..parsing import parse_json
 from ..tasks.call import Call
 from ..tasks.events import TaskStatus
 from ..tasks.pipeline import run_call
+from ..tasks.screening import screen_call
 from ..tasks.task import Task
 from ..text import clip
 from .conversation import Conversation
@@ -24,7 +25,10 @@ async def drive_agent(task: Task) -> tuple[TaskStatus, str]:
     for _ in range(config.model.max_steps):
         turn = await ask_model(task, conversation, config, provider)
         _check_whole(turn)
-        calls = [_read(f"call_{task.calls + n}", asked) for n, asked in enumerate(turn.calls)]
+        calls = [
+            await screen_call(task, _read(f"call_{task.calls + n}", asked), asked["name"])
+            for n, asked in enumerate(turn.calls)
+        ]
         message = _as_message(turn, calls)
         conversation.add(message)
         if not calls:

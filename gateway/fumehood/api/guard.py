@@ -11,7 +11,7 @@ from ..console import PREFIX as CONSOLE
 from ..errors import GatewayError
 from ..faults import translate
 from ..gateway import Gateway
-from ..identity.authenticator import LOCAL_SOCKET
+from ..identity import LOCAL_SOCKET
 from .credentials import Credentials
 from .replies import error_reply
 

@@ -34,6 +34,8 @@ async def body_chunks(request: Request) -> AsyncIterator[bytes]:
             raise GatewayError("timeout", "the request's body stopped arriving", "idle") from None
         if message["type"] == "http.disconnect":
             raise ClientDisconnect
+        if "caller" in request.scope:  # a signed body is read before its caller is known
+            gateway_of(request).services.endings.check(caller_of(request))
         is_whole = not message.get("more_body")
         yield message.get("body", b"")
 

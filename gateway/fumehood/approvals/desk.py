@@ -11,18 +11,25 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import Field
 
-from fumehood_audit import GATEWAY, Actor, Log
+from fumehood_audit import GATEWAY, Log
 
 from ..clock import timestamp
 from ..errors import GatewayError
-from ..identity import Caller
+from ..identity import Caller, is_same_person
 from ..parsing import Strict
+from ..screening import Screen
 from ..settings import SettingsFile
 
 if TYPE_CHECKING:
     from ..tasks.task import Task
 
 _OPEN_PER_KEY = 100
+_BAD_COMMENT = "the comment holds the value of a stored secret"
+_ASK_SOMEONE_ELSE = (
+    "no one can approve their own call or request, and the keys local and owner are one person. "
+    "Someone else must, with a key of their own: `fumehood keys create NAME --role approver`. If "
+    "no second person is needed, take @approval off the rule"
+)
 
 Json = dict[str, Any]
 
@@ -44,7 +51,7 @@ class Approval:
     digest: str
     reason: str
     expires_at: str
-    asker: Actor
+    asker: Caller
     state: Literal["pending", "answering", "approved", "denied", "expired"] = "pending"
     answered_by: str | None = None
     comment: str = ""
@@ -72,7 +79,10 @@ def _canonical(subject: Json) -> bytes:
 
 
 class Desk:
-    def __init__(self, log: Log, settings: SettingsFile, announce: Callable[[Json], None]) -> None:
+    def __init__(
+        self, log: Log, settings: SettingsFile, screen: Screen, announce: Callable[[Json], None]
+    ) -> None:
+        self._screen = screen
         self._log = log
         self._settings = settings
         self._announce = announce
@@ -89,7 +99,7 @@ class Desk:
             timestamp(time.time() + seconds),
         )
         approval = Approval(
-            approval_id, key, task.id, subject, digest, reason, expires_at, task.caller.actor
+            approval_id, key, task.id, subject, digest, reason, expires_at, task.caller
         )
         self._open[approval.id] = approval
         task.record(
@@ -111,9 +121,18 @@ class Desk:
     def withdraw(self, approval: Approval) -> None:
         self._open.pop(approval.id, None)
 
+    def withdraw_where(self, why_ended: Callable[[Caller], str | None]) -> None:
+        """A proxied request's approval outlasts its task, so ending the task does not end it."""
+        for approval in [each for each in self._open.values() if why_ended(each.asker)]:
+            self.withdraw(approval)
+
     def listing(self, caller: Caller) -> list[Json]:
         caller.require("approver")
-        return [each.describe("subject", "asker") for each in self.waiting()]
+        return [
+            each.describe("subject")
+            | {"asker": each.asker.actor, "is_own": is_same_person(each.key, caller.key)}
+            for each in self.waiting()
+        ]
 
     def waiting(self) -> list[Approval]:
         return [each for each in self._open.values() if each.state == "pending"]
@@ -121,11 +140,13 @@ class Desk:
     async def answer(self, caller: Caller, approval_id: str, answer: Answer) -> None:
         caller.require("approver")
         await self._log.require()
+        await self._screen_comment(caller, answer.comment)
         approval = self._open.get(approval_id)
         if not approval or approval.state != "pending":
             raise GatewayError("not_found", "no such approval is waiting; it may have expired")
-        if approval.key == caller.key:
-            raise GatewayError("forbidden", "a key cannot answer its own request for approval")
+        is_own = is_same_person(approval.key, caller.key)
+        if is_own and answer.approve:
+            raise GatewayError("forbidden", _ASK_SOMEONE_ELSE)
         if answer.digest not in (None, approval.digest):
             raise GatewayError("conflict", "that is not the digest of what would be approved")
         approval.state = "answering"
@@ -133,6 +154,7 @@ class Desk:
             "task_id": approval.task_id,
             "approval_id": approval.id,
             "digest": approval.digest,
+            "by_asker": is_own,
         }
         fields |= {"decision": "allow" if answer.approve else "deny", "comment": answer.comment}
         is_approved = False
@@ -141,10 +163,16 @@ class Desk:
             is_approved = answer.approve
         finally:
             approval.state = "approved" if is_approved else "denied"
-            approval.answered_by, approval.comment = caller.key, answer.comment
+            approval.answered_by = approval.key if is_own else caller.key
+            approval.comment = answer.comment
             approval.settled.set()
             if not is_approved:
                 self.withdraw(approval)
+
+    async def _screen_comment(self, caller: Caller, comment: str) -> None:
+        if finding := await self._screen.find(comment):
+            await self._log.record("comment.refused", caller.actor, finding.describe(_BAD_COMMENT))
+            raise GatewayError("invalid_request", f"{_BAD_COMMENT}; take it out, and answer again")
 
     def _expire(self, approval_id: str) -> None:
         if approval := self._open.pop(approval_id, None):

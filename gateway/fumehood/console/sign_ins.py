@@ -10,8 +10,7 @@ from fumehood_audit import Actor
 
 from ..errors import GatewayError
 from ..gateway import Gateway
-from ..identity import BUILT_IN_KEYS, Caller
-from ..identity.authenticator import LOCAL_SOCKET
+from ..identity import BUILT_IN_KEYS, LOCAL_SOCKET, Caller
 
 LINK_SECONDS = 5 * 60
 IDLE_SECONDS = 60 * 60
@@ -83,7 +82,7 @@ class SignIns:
     def is_good(self, sign_in: SignIn) -> bool:
         ends = min(sign_in.used + IDLE_SECONDS, sign_in.began + LONGEST_SECONDS)
         holder = replace(sign_in.caller, credential=sign_in.credential)
-        return time.time() < ends and self._gateway.authenticator.is_still_good(holder)
+        return time.time() < ends and not self._gateway.services.endings.reason(holder)
 
     def end(self, cookie: str) -> None:
         if sign_in := self._by_cookie.pop(_digest(cookie), None):

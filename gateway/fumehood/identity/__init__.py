@@ -1,4 +1,15 @@
-from .caller import Caller, Role
-from .keys import BUILT_IN_KEYS, Credential, Key, Keys
+from .caller import LOCAL_SOCKET, Caller, Role
+from .endings import Endings
+from .keys import BUILT_IN_KEYS, Credential, Key, Keys, is_same_person
 
-__all__ = ["BUILT_IN_KEYS", "Caller", "Credential", "Key", "Keys", "Role"]
+__all__ = [
+    "BUILT_IN_KEYS",
+    "LOCAL_SOCKET",
+    "Caller",
+    "Credential",
+    "Endings",
+    "Key",
+    "Keys",
+    "Role",
+    "is_same_person",
+]

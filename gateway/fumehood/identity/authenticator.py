@@ -13,12 +13,9 @@ from fumehood_sdk.signing import signature
 
 from ..errors import GatewayError
 from ..store.signatures import SignatureTable
-from .caller import Caller
+from .caller import LOCAL_SOCKET, Caller
 from .failures import Failures
 from .keys import BUILT_IN_KEYS, Credential, Key, Keys
-
-LOCAL_SOCKET = "local-socket"
-"""The address, and the credential, of a command that came over the data directory's socket."""
 
 _WINDOW_SECONDS = 300
 _TIMESTAMP = re.compile(r"[0-9]{1,15}(\.[0-9]{1,400})?")
@@ -83,12 +80,6 @@ class Authenticator:
             remedy = "sign each request with a new timestamp"
             raise self._refuse("the signature was used before", remedy, address, found)
         return caller
-
-    def is_still_good(self, caller: Caller) -> bool:
-        """For what outlasts a request: a socket, a stream or a sign-in."""
-        key = self._keys.get(caller.key)
-        good = [each.access_key for each in key.credentials if not each.has_expired]
-        return not key.revoked and caller.credential in (LOCAL_SOCKET, *good)
 
     def _caller(self, found: Found, address: str) -> Caller:
         key, credential = found

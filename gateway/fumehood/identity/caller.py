@@ -7,6 +7,9 @@ from ..errors import GatewayError
 
 Role = Literal["submitter", "auditor", "approver", "admin"]
 
+LOCAL_SOCKET = "local-socket"
+"""The address, and the credential, of a command that came over the data directory's socket."""
+
 
 @dataclass(frozen=True, slots=True)
 class Caller:

@@ -19,6 +19,11 @@ BUILT_IN_KEYS: dict[str, list[Role]] = {
 }
 
 
+def is_same_person(key: str, other: str) -> bool:
+    """Whoever has the data directory holds both of the built-in keys."""
+    return key == other or {key, other} <= BUILT_IN_KEYS.keys()
+
+
 class Credential(BaseModel):
     model_config = ConfigDict(frozen=True)
 

@@ -16,7 +16,7 @@ from .methods import Methods
 
 _MAX_UNDER_WAY = 2048
 _MAX_BATCH_MB = 64
-_REVOKED_SECONDS = 1  # to hand over the errors of its cancelled tasks
+_ENDED_SECONDS = 1  # to hand over the errors of its cancelled tasks
 _POLICY_VIOLATION, _SERVICE_RESTART = 1008, 1012
 
 
@@ -30,6 +30,7 @@ class _Connection:
         self._socket = socket
         self._gateway: Gateway = socket.scope["gateway"]
         self._caller: Caller = socket.scope["caller"]
+        self._endings = self._gateway.services.endings
         self._methods = Methods(self._gateway, self._caller, self._send)
         self._sending = asyncio.Lock()
         self._answers: dict[asyncio.Task[None], int] = {}
@@ -37,10 +38,10 @@ class _Connection:
 
     async def serve(self) -> None:
         """Cancelling an answer abandons its task, so no task but a detached one outlives this."""
-        revoked, closing = self._gateway.authenticator.revoked, self._gateway.tasks.closing
+        ended, closing = self._endings.event(self._caller), self._gateway.tasks.closing
         endings = (
             self._read(),
-            self._close_on(revoked[self._caller.key], _REVOKED_SECONDS, _POLICY_VIOLATION),
+            self._close_on(ended, _ENDED_SECONDS, _POLICY_VIOLATION),
             self._close_on(closing, None, _SERVICE_RESTART),
         )
         watchers = [asyncio.create_task(ending) for ending in endings]
@@ -54,9 +55,9 @@ class _Connection:
         await event.wait()
         if self._answers:
             await asyncio.wait(self._answers, timeout=patience)
-        reason = "the key was revoked" if code == _POLICY_VIOLATION else "the gateway is stopping"
+        reason = self._endings.reason(self._caller) or "the gateway is stopping"
         with suppress(WebSocketDisconnect, RuntimeError, TimeoutError):
-            await asyncio.wait_for(self._socket.close(code, reason), _REVOKED_SECONDS)
+            await asyncio.wait_for(self._socket.close(code, reason), _ENDED_SECONDS)
 
     async def _read(self) -> None:
         while (message := await self._socket.receive())["type"] == "websocket.receive":
@@ -128,8 +129,8 @@ class _Connection:
                 problem = "on a signed connection each message needs `auth`, by the same access key"
                 raise GatewayError("unauthenticated", problem)
             authenticator.verify(request.signed, request.covered, caller.address)
-        elif not authenticator.is_still_good(caller):
-            raise GatewayError("unauthenticated", "the token is no longer good; connect again")
+        else:
+            self._endings.check(caller)
 
     async def _send(self, message: object) -> None:
         await self._send_encoded(to_json(message))

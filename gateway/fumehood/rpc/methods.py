@@ -8,7 +8,7 @@ from ..identity import Caller
 from ..parsing import Strict, validate
 from ..tasks.fold import fold
 from ..tasks.service import Submission
-from ..tasks.spec import IdempotencyKey, TaskSpec
+from ..tasks.spec import IdempotencyKey
 from ..text import clip, nearest
 from ..tools.listing import Format, list_tools
 from .messages import METHOD_NOT_FOUND, Id, Json, Request, RpcError, notification
@@ -60,9 +60,8 @@ class Methods:
 
     async def _submit(self, request: Request, params: Json) -> Json:
         how = validate(_Delivery, {n: params.pop(n) for n in _Delivery.model_fields if n in params})
-        spec = validate(TaskSpec, params)
         task = await self._gateway.tasks.submit(
-            self._caller, spec, request.size, how.stream, how.idempotency_key
+            self._caller, params, request.size, how.stream, how.idempotency_key
         )
         self._task_ids[request.id] = task.task_id
         try:

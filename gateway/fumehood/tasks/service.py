@@ -15,6 +15,7 @@ from ..clock import timestamp
 from ..errors import GatewayError
 from ..faults import translate
 from ..identity import Caller
+from ..parsing import validate
 from ..services import Services
 from ..store.contents import Contents
 from ..store.tasks import TaskRow
@@ -24,6 +25,7 @@ from .feed import Feed
 from .fold import fold
 from .lifecycle import Run, describe_start
 from .plan import make_plan
+from .screening import screen_task
 from .spec import TaskSpec
 from .task import Task
 
@@ -34,13 +36,14 @@ _log = structlog.get_logger()
 class Submission:
     task_id: str
     feed: Feed
-    is_repeat: bool = False
-    """Its idempotency key named an earlier task, which this only listens to."""
+    listens_until: asyncio.Event | None = None
+    """Set if its idempotency key named an earlier task, which this only listens to."""
     abandon: Callable[[], None] = lambda: None
     """To be called when the caller has gone."""
 
     def events(self) -> AsyncIterator[list[Event]]:
-        return self.feed.replay() if self.is_repeat else self.feed.live()
+        until = self.listens_until
+        return self.feed.replay(until=until) if until else self.feed.live()
 
 
 class TaskService:
@@ -62,14 +65,17 @@ class TaskService:
     async def submit(
         self,
         caller: Caller,
-        spec: TaskSpec,
+        body: object,
         body_bytes: int,
         is_live: bool = False,
         idempotency_key: str | None = None,
     ) -> Submission:
+        """`body` is the task's JSON as the caller sent it."""
         services, settings = self._services, self._services.settings.current
         caller.require("submitter")
         await services.log.require()
+        await screen_task(services, caller, body, idempotency_key)
+        spec = validate(TaskSpec, body)
         self._check_open_to(caller)
         body_digest = _digest(spec) if idempotency_key else None
         if idempotency_key and (
@@ -78,7 +84,7 @@ class TaskService:
             if row.body_digest != body_digest:
                 message = "this Idempotency-Key was used with another body; take a new one"
                 raise GatewayError("invalid_request", message)
-            return Submission(row.id, self.feed(row), is_repeat=True)
+            return Submission(row.id, self.feed(row), services.endings.event(caller))
         plan = make_plan(spec, settings, services.rules)
         if spec.input:
             services.models.require()
@@ -134,10 +140,10 @@ class TaskService:
         await run.task.feed.ended.wait()
         return run.status
 
-    def cancel_all_of(self, key: str) -> None:
+    def cancel_where(self, why_ended: Callable[[Caller], str | None]) -> None:
         for run in self._runs.values():
-            if run.task.caller.key == key:
-                run.cancel(GatewayError("unauthenticated", "the key was revoked"))
+            if reason := why_ended(run.task.caller):
+                run.cancel(GatewayError("unauthenticated", reason))
 
     async def close(self, grace_seconds: float) -> None:
         self.closing.set()
@@ -150,8 +156,7 @@ class TaskService:
     def _check_open_to(self, caller: Caller) -> None:
         if self.closing.is_set():
             raise GatewayError("interrupted", "the gateway is stopping; try again shortly")
-        if self._services.keys.get(caller.key).revoked:  # while the body was on its way
-            raise GatewayError("unauthenticated", "the key was revoked")
+        self._services.endings.check(caller)
 
     def _add_row(self, run: Run) -> None:
         try:

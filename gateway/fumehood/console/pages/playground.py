@@ -4,8 +4,6 @@ from starlette.responses import Response
 
 from ...clock import span_seconds
 from ...errors import GatewayError
-from ...parsing import validate
-from ...tasks.spec import TaskSpec
 from ..rendering import url
 from ..story import Story
 from ..visit import Visit, given
@@ -42,6 +40,6 @@ async def submit(visit: Visit) -> Response:
         if not (seconds := span_seconds(fields["timeout"][:100])):
             raise GatewayError("invalid_request", "timeout: write a span such as 30s or 5m")
         task["timeouts"] = dict.fromkeys(("tool_ms", "total_ms"), round(seconds * 1000))
-    began = await visit.gateway.tasks.submit(visit.submitter, validate(TaskSpec, task), len(text))
+    began = await visit.gateway.tasks.submit(visit.submitter, task, len(text))
     await visit.gateway.services.log.commit()
     return visit.go_to(url("playground", task=began.task_id))
