@@ -38,6 +38,7 @@ from .rules import Rules
 from .screening import Screen
 from .services import Services
 from .settings import SettingsFile
+from .settings.recorded import recorded_settings
 from .storage import Say, open_log, open_vault
 from .store.contents import Contents
 from .store.database import Database
@@ -99,7 +100,7 @@ class Gateway:
             forwarder(lambda audit: audit.collector_url, partial(to_collector, vault)),
         ]
         self._settings_changed = asyncio.Event()
-        self.configuration = ConfigurationAdmin(services, ledger, self._follow_settings)
+        self.configuration = ConfigurationAdmin(services, datadir, ledger, self._follow_settings)
         self.policy = PolicyAdmin(services, datadir, ledger)
 
     @cached_property
@@ -214,7 +215,7 @@ async def open_gateway(datadir: DataDir, say: Say) -> AsyncIterator[Gateway]:
             stack.push_async_callback(forwarder.close)
         stack.callback(gateway.failures.flush)
 
-        changed = settings.current.model_dump(mode="json", exclude_defaults=True)
+        changed = await recorded_settings(settings.current, vault, screen)
         log.append("gateway.started", GATEWAY, {"version": __version__, "settings": changed})
         await close_interrupted_tasks(services)
         await gateway.keys.create_built_in()

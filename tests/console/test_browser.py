@@ -10,7 +10,7 @@ import pytest
 from playwright.sync_api import expect
 
 from fumehood.console.routes import PAGES
-from tests.console.scene import POLICY, ask_for_approval, start
+from tests.console.scene import POLICY, SECRET, ask_for_approval, start
 from tests.harness.gateway import calls, eventually, shell
 from tests.harness.model_server import answer, delta
 
@@ -245,6 +245,60 @@ def test_the_model_is_set_and_tested_by_the_server(page, scene):
     expect(page.locator("tr", has_text="MODEL_KEY")).to_have_count(0)
 
 
+def test_a_secret_keeps_its_hosts_with_a_new_value_and_its_value_with_new_hosts(page):
+    def set_secret(**fields):
+        for label, text in {"Name": "KEPT", **fields}.items():
+            page.locator("form.card").get_by_label(label).fill(text)
+        press(page, "Set secret")
+
+    page.goto("settings/secrets")
+    row = page.locator("tr", has_text="KEPT")
+    set_secret(Value="dummy-first-value-1111", Hosts="a.test, b.test", Header="X-Key")
+    expect(row).to_contain_text("1111")
+    set_secret(Value="dummy-second-value-2222")
+    expect(row).to_contain_text(re.compile("2222.*a.test, b.test.*X-Key"))
+    for hosts, shown in (("c.test", "2222.*c.test.*X-Key"), ("", "2222.*None.*X-Key")):
+        page.get_by_label("Edit KEPT").click()
+        row.get_by_label("Allowed hosts").fill(hosts)
+        press(page, "Save")
+        expect(row).to_contain_text(re.compile(shown))
+    press(page, "Remove KEPT")
+    expect(row).to_have_count(0)
+
+
+def test_a_default_and_its_limit_are_checked_together(page, scene):
+    page.goto("settings/all")
+    page.get_by_label("sandbox.pool_min").fill("40")
+    press(page, "Save")
+    is_refused(page, 422, "more than sandbox.pool_max")
+    page.get_by_label("sandbox.pool_max").fill("50")
+    press(page, "Save")
+    expect(page.get_by_text("Saved.")).to_be_visible()
+    scene.gateway.configure(sandbox__pool_min=None, sandbox__pool_max=None)
+
+
+def test_the_playground_refuses_a_secrets_value(page):
+    page.goto("playground")
+    page.get_by_label("The command, code or instruction").fill(f"echo {SECRET}")
+    press(page, "Run")
+    is_refused(page, 422, "the value of a stored secret")
+
+
+def test_the_owner_can_deny_but_not_approve_a_call_from_the_playground(page, scene):
+    with scene.gateway.policy("@approval permit (principal, action, resource);"):
+        page.goto("playground")
+        page.get_by_label("The command, code or instruction").fill("echo mine")
+        press(page, "Run")
+        page.wait_for_url("**/playground?task=*")
+        task = page.url.partition("task=")[2]
+        (asked,) = eventually(lambda: scene.gateway.records("approval.requested", task_id=task))
+        page.goto(f"approvals/{asked['approval_id']}")
+        expect(page.get_by_text("someone else must approve it")).to_be_visible()
+        expect(page.get_by_role("button", name="Approve once")).to_have_count(0)
+        press(page, "Deny")
+        eventually(lambda: scene.gateway.records("task.finished", task_id=task, error="denied"))
+
+
 def test_the_network_is_set_and_the_rest_is_left_alone(page, scene):
     before = scene.gateway.owner.request("GET", "/v1/config")
     page.goto("settings/network")
@@ -271,6 +325,10 @@ def test_a_key_is_made_shown_once_rotated_and_revoked(page, scene):
     page.goto("settings/keys")
     page.get_by_label("Name").fill("nightly")
     page.get_by_label("submitter").check()
+    page.get_by_label("Expires after", exact=True).fill("3 months")
+    press(page, "Create key")
+    is_refused(page, 422, "as in 90d")
+    page.get_by_label("Expires after", exact=True).fill("90d")
     press(page, "Create key")
     first = page.locator("#new-key .code").first.text_content()
     page.reload()

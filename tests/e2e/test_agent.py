@@ -296,7 +296,9 @@ def test_no_key_is_sent_but_the_configured_one(agent, model, provider):
 
 @pytest.mark.parametrize("name", ["keys", "log_signing_key"])
 def test_no_setting_can_name_the_gateways_own_keys(agent, name):
+    agent.owner.request("PUT", f"/v1/secrets/{name}", {"value": "dummy"})
     agent.configure(model__api_key_secret=name)
+    agent.owner.request("DELETE", f"/v1/secrets/{name}")
     assert "is not set" in agent.run(TASK, 503)["error"]["message"]
 
 

@@ -114,7 +114,9 @@ def collector(certificates):
 def test_a_collector_gets_every_record_once_it_is_trusted_and_up(
     start_gateway, collector, certificates
 ):
-    gateway = start_gateway(audit__collector_url=f"https://127.0.0.1:{collector.server_port}/in")
+    gateway = start_gateway(
+        audit__collector_url=f"https://127.0.0.1:{collector.server_port}/dummy-path"
+    )
     eventually(lambda: "CERTIFICATE_VERIFY_FAILED" in str(forwarding(gateway)["failure"]))
     assert b"CERTIFICATE_VERIFY_FAILED" in gateway.cli("doctor").stdout
     gateway.cli("secrets", "set", "SIEM", stdin=b"Bearer dummy-collector-token")
@@ -124,6 +126,9 @@ def test_a_collector_gets_every_record_once_it_is_trusted_and_up(
     collector.status = 200
     eventually(lambda: has_everything(gateway, collector.lines))
     assert collector.tokens == {"Bearer dummy-collector-token"}
+
+    kept = [path.read_text() for path in (gateway.log, *gateway.data.glob("forwarded/*"))]
+    assert "dummy-path" not in "".join([*kept, *collector.lines, json.dumps(gateway.status())])
 
     (gateway.root / "kept").write_text(collector.lines[-1])
     assert gateway.cli("audit", "verify", "--checkpoint", "kept").returncode == 0

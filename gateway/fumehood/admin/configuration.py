@@ -1,16 +1,26 @@
 """Reading and changing the settings."""
 
+import asyncio
 from collections.abc import Callable, Mapping
 from typing import Any
 
 from pydantic import Field
 
+from ..datadir import DataDir
+from ..errors import GatewayError
 from ..identity import Caller
 from ..parsing import Strict
 from ..services import Services
 from ..settings.file import lookup
 from ..settings.model import READ_AT_START
+from ..settings.recorded import recorded_settings, recorded_value
 from .ledger import Ledger
+from .setting_checks import SettingChecks
+
+_HOLDS_VALUE = (
+    "a setting cannot hold the value of a stored secret, as settings are not encrypted. Those that "
+    "end in _secret take the name of a stored secret"
+)
 
 
 class NewValue(Strict):
@@ -19,8 +29,11 @@ class NewValue(Strict):
 
 
 class ConfigurationAdmin:
-    def __init__(self, services: Services, ledger: Ledger, on_change: Callable[[], None]) -> None:
+    def __init__(
+        self, services: Services, datadir: DataDir, ledger: Ledger, on_change: Callable[[], None]
+    ) -> None:
         self._services = services
+        self._datadir = datadir
         self._ledger = ledger
         self._on_change = on_change
 
@@ -29,24 +42,37 @@ class ConfigurationAdmin:
         return self._services.settings.current.model_dump(mode="json")
 
     async def set(self, caller: Caller, name: str, new: NewValue) -> dict[str, Any]:
-        file = self._services.settings
-        async with self._ledger.open_to(caller):
-            edit = file.edit(name, new.value)
-            change = {"setting": name, "value": lookup(edit.settings, name)}
-            # The file may hold edits made by hand, which take effect with this one.
-            await self._ledger.make(
-                lambda: file.apply(edit),
-                "settings.changed",
-                caller.actor,
-                **change,
-                settings=edit.settings.model_dump(mode="json", exclude_defaults=True),
-            )
-        self._on_change()
-        return change | {"needs_restart": name.startswith(READ_AT_START)}
+        return (await self.set_all(caller, {name: new}))[0]
 
     async def set_all(self, caller: Caller, values: Mapping[str, NewValue]) -> list[dict[str, Any]]:
-        """If one of them is not valid, none is set."""
-        caller.require("admin")
-        for name, new in values.items():
-            self._services.settings.edit(name, new.value)
-        return [await self.set(caller, name, new) for name, new in values.items()]
+        """They are checked together, and if one of them is not valid, none is set."""
+        changes = {name: new.value for name, new in values.items()}
+        async with self._ledger.open_to(caller):
+            await self._check(changes)
+            return [await self._change(caller, name, value) for name, value in changes.items()]
+
+    async def _check(self, changes: Mapping[str, str | None]) -> None:
+        services, file = self._services, self._services.settings
+        for name, value in changes.items():  # first, as another refusal may quote the value
+            if await services.screen.find([name, value]):
+                raise GatewayError("invalid_request", _HOLDS_VALUE)
+        new, snapshot = file.edit_all(changes).settings, services.rules.current()
+        checks = SettingChecks(file.current, new, services.vault.secrets, snapshot, self._datadir)
+        for name in changes:
+            await asyncio.to_thread(checks.check, name)
+
+    async def _change(self, caller: Caller, name: str, value: str | None) -> dict[str, Any]:
+        file, vault, screen = self._services.settings, self._services.vault, self._services.screen
+        edit = file.edit(name, value)
+        parsed = lookup(edit.settings, name)
+        # The file may hold edits made by hand, which take effect with this one.
+        await self._ledger.make(
+            lambda: file.apply(edit),
+            "settings.changed",
+            caller.actor,
+            setting=name,
+            value=await recorded_value(name, parsed, vault, screen),
+            settings=await recorded_settings(edit.settings, vault, screen),
+        )
+        self._on_change()
+        return {"setting": name, "value": parsed, "needs_restart": name.startswith(READ_AT_START)}

@@ -11,6 +11,7 @@ from fumehood_secrets import Vault
 from ..clock import timestamp
 from ..outbound import in_daemon_thread, post
 from ..settings import SettingsFile
+from ..settings.recorded import missing_secret
 
 _PAUSES_SECONDS = (0, 1, 5, 20, 60)
 
@@ -46,6 +47,8 @@ class Webhook:
         if not settings.approvals.webhook_url:
             return
         url, secret = str(settings.approvals.webhook_url), settings.approvals.webhook_secret
+        if secret and secret not in self._vault.secrets:
+            raise OSError(missing_secret("approvals.webhook_secret"))
         text = f"The key {approval['key']} waits for {approval['approval_id']}"
         body = json.dumps({"text": text, **approval}).encode()
         ca_file = settings.egress.ca_file

@@ -12,6 +12,7 @@ from fumehood_secrets import Vault
 from ..clock import timestamp
 from ..outbound import post
 from ..settings.model import AuditSettings
+from ..settings.recorded import missing_secret
 
 Send = Callable[[AuditSettings, list[Entry], Checkpoint | None], None]
 
@@ -31,6 +32,8 @@ def to_collector(
     lines = [_render(settings, entry) for entry in entries]
     body = b"\n".join([*lines, *([_note(checkpoint)] if checkpoint else []), b""])
     url, secret = str(settings.collector_url), settings.collector_secret
+    if secret and secret not in vault.secrets:
+        raise OSError(missing_secret("audit.collector_secret"))
     post(url, "application/x-ndjson", body, vault, secret, settings.ca_file)
 
 

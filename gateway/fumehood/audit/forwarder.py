@@ -18,6 +18,7 @@ from fumehood_secrets import replace_file
 from ..outbound import in_daemon_thread
 from ..settings import SettingsFile
 from ..settings.model import AuditSettings
+from ..settings.recorded import origin
 from .destinations import Send
 from .reader import Reader
 
@@ -54,7 +55,7 @@ class Forwarder:
         if not (url := self._url_of(self._settings.current.audit)):
             return None
         waiting = self._log.checkpoint.size - self._read_cursor(url)
-        return {"url": url, "waiting": waiting, "failure": self._failure}
+        return {"url": origin(url), "waiting": waiting, "failure": self._failure}
 
     async def close(self) -> None:
         """What is not sent by then goes after the next start."""
@@ -90,7 +91,7 @@ class Forwarder:
         def send() -> None:
             self._send(settings, entries, view.checkpoint if end == size else None)
             self._cursors.mkdir(exist_ok=True)
-            cursor = {"version": 1, "url": url, "next": end}
+            cursor = {"version": 1, "url": origin(url), "next": end}
             replace_file(self._cursor_path(url), json.dumps(cursor).encode())
 
         await in_daemon_thread(send)

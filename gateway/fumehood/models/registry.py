@@ -13,6 +13,7 @@ from fumehood_secrets import Secret, Vault
 
 from ..errors import GatewayError
 from ..settings import ModelSettings, SettingsFile
+from ..settings.recorded import is_variable_name, missing_secret
 from .protocol import Delta, ModelError, Provider, ProviderConfig, Request
 
 _GROUP = "fumehood.providers"
@@ -56,14 +57,15 @@ class Models:
     def _api_key(self, model: ModelSettings) -> str | None:
         if name := model.api_key_secret:
             if not (secret := self._vault.secrets.get(name)):
-                raise _unusable(f"the secret {name} is not set: fumehood secrets set {name}")
+                raise _unusable(missing_secret("model.api_key_secret"))
             if not secret.may_go_to(urlsplit(model.base_url or "").hostname):
                 raise _unusable(f"the secret {name} is not bound to the host of model.base_url")
         elif name := model.api_key_env:
             if name.upper().startswith("FUMEHOOD_"):
                 raise _unusable("model.api_key_env cannot name one of fumehood's own variables")
             if not (secret := Secret(os.environ.get(name, "").strip())).value:
-                raise _unusable(f"{name} is not set in the gateway's environment")
+                shown = name if is_variable_name(name) else "what model.api_key_env names"
+                raise _unusable(f"{shown} is not set in the gateway's environment")
         else:
             return None
         if not secret.fits_a_header:
@@ -91,17 +93,27 @@ def provider_names() -> list[str]:
     return sorted(entry_points(group=_GROUP).names)
 
 
-def _make(config: ProviderConfig) -> Provider:
-    name, providers = str(config.model.provider), entry_points(group=_GROUP)
+def load_provider(name: str) -> type[Provider]:
+    """Raises `ValueError` if there is none of that name, or it lacks a package."""
+    providers = entry_points(group=_GROUP)
     if name not in providers.names:
-        raise _unusable(f"model.provider is {name}; choose from {', '.join(provider_names())}")
+        known = ", ".join(sorted(providers.names))
+        raise ValueError(
+            f"there is no such provider; choose from {known}. For any OpenAI-compatible server, "
+            "such as Ollama, choose openai and set model.base_url"
+        )
     try:
-        provider: Provider = providers[name].load()(config)
+        provider: type[Provider] = providers[name].load()
     except ImportError as error:
-        raise _unusable(f"the provider {name} needs a package: pip install {error.name}") from None
-    except ModelError as error:
-        raise _unusable(str(error)) from None
+        raise ValueError(f"the provider {name} needs a package: pip install {error.name}") from None
     return provider
+
+
+def _make(config: ProviderConfig) -> Provider:
+    try:
+        return load_provider(str(config.model.provider))(config)
+    except (ValueError, ImportError, ModelError) as error:
+        raise _unusable(str(error)) from None
 
 
 def _unusable(reason: str) -> GatewayError:

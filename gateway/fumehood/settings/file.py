@@ -3,7 +3,7 @@
 import json
 import os
 import tomllib
-from collections.abc import MutableMapping
+from collections.abc import Mapping, MutableMapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -36,15 +36,19 @@ class SettingsFile:
 
     def edit(self, name: str, value: str | None) -> Edit:
         """The file as it would be with one setting changed, or unset. Nothing is written yet."""
+        return self.edit_all({name: value})
+
+    def edit_all(self, changes: Mapping[str, str | None]) -> Edit:
         import tomlkit  # keeps comments, and is slow to import
 
-        if (variable := _variable(name)) in os.environ:
-            raise _invalid(f"{name} is overridden by {variable}; unset that, and restart")
         values = self._parse(text := self._read())
-        _put(values, name, None if value is None else _from_text(name, value))
-        checked = lookup(_validate(values, ""), name)
         document = tomlkit.parse(text)
-        _put(document, name, None if value is None else checked)
+        for name, value in changes.items():
+            if (variable := _variable(name)) in os.environ:
+                raise _invalid(f"{name} is overridden by {variable}; unset that, and restart")
+            _put(values, name, None if value is None else _from_text(name, value))
+            checked = lookup(_validate(values, ""), name)
+            _put(document, name, None if value is None else checked)
         return Edit(tomlkit.dumps(document), self._resolve(values))
 
     def apply(self, edit: Edit) -> None:

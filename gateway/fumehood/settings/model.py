@@ -20,8 +20,14 @@ Cpus = Annotated[float, Field(ge=0.1)]
 
 
 def _check_url(text: str) -> str:
-    url = urlsplit(text)
-    if url.scheme not in ("http", "https") or not url.hostname or url.port == 0:
+    try:
+        url = urlsplit(text)
+        port = url.port
+    except ValueError:  # its message quotes the URL, which may be a credential
+        port = 0
+    if port == 0:
+        raise ValueError("give a valid host, and no port or one from 1 to 65535")
+    if url.scheme not in ("http", "https") or not url.hostname:
         raise ValueError("give a URL that begins with http:// or https://")
     if "@" in url.netloc or url.query:
         raise ValueError("a URL here holds no credentials and no query; keys go in secrets.enc")
@@ -151,6 +157,14 @@ class Settings(_Section):
     egress: EgressSettings = EgressSettings()
     approvals: ApprovalSettings = ApprovalSettings()
 
+
+SECRET_NAMES = (
+    "model.api_key_secret",
+    "audit.collector_secret",
+    "egress.upstream_proxy_secret",
+    "approvals.webhook_secret",
+)
+"""The settings that take the name of a secret."""
 
 READ_AT_START = (
     "server.",
