@@ -19,7 +19,10 @@ class Span(BaseModel):
     @field_validator("since", "until")
     @classmethod
     def _read_time(cls, text: str | None, info: ValidationInfo) -> str | None:
-        return text and parse_time(text[:100], is_end=info.field_name == "until")
+        moment = text and parse_time(text, is_end=info.field_name == "until")
+        if moment and moment < (since := info.data.get("since") or ""):
+            raise ValueError(f"{moment[:19]}Z is before the range's start, {since[:19]}Z")
+        return moment
 
 
 class Filters(Span):
@@ -48,6 +51,13 @@ class Filters(Span):
         if text and not words(text):
             raise ValueError("give at least one letter or digit; punctuation is not searched")
         return text
+
+    @field_validator("label")
+    @classmethod
+    def _have_one_value_each(cls, labels: list[str]) -> list[str]:
+        if len({label.partition("=")[0] for label in labels}) < len(set(labels)):
+            raise ValueError("a task has one value for each label; search for one at a time")
+        return labels
 
     def query(self) -> Query:
         plain = (

@@ -1,14 +1,33 @@
-"""Times as people type them."""
+"""Times as people type them. What could be read in two ways is refused."""
 
 import re
-import warnings
-from datetime import UTC, datetime, time, timedelta, tzinfo
+from datetime import UTC, datetime, time, timedelta, timezone, tzinfo
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from ..clock import span_seconds
+from ..text import clip
+from .days import EXAMPLES, parse_days
 
-_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
-_DAY = timedelta(days=1)
-_EXAMPLES = "write 2h, yesterday, last tuesday, 2027-01-31, 2027-01-31 14:00 or Jan 31"
+_LONGEST = 100
+_OFFSET_EXAMPLES = "such as +02:00 or UTC-5"
+
+_COMPACT = re.compile(r"(?<=^\d{8}T)(\d\d)(\d\d)(\d\d)", re.IGNORECASE)
+_CLOCK = re.compile(
+    r"(?:(?<=\d)T|(?<!\S)(?:at )?)(?P<hour>\d\d?)(?=:| ?[ap]m)"
+    r"(?::(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)?)?"
+    r"(?: ?(?P<half>[ap])m\b)?(?![\d:.])",
+    re.IGNORECASE,
+)
+_RANGE = re.compile(r"(?<!\S)\d\d?(:\d\d| ?[ap]m)-\d|^[\d:]+ -\d+:", re.IGNORECASE)
+# The name that some programs print after an offset adds nothing to it.
+_OFFSET = re.compile(
+    r"(?:^|(?<= ))(?:(?:UTC|GMT) ?)?(?P<sign>[+-])(?P<hours>\d\d?)(?::?(?P<minutes>[0-5]\d))?"
+    r"(?: \(.*\)$|(?<=\d{4}) (?-i:[A-Z]{3,5})$)?(?!\S)",
+    re.IGNORECASE,
+)
+_UTC = re.compile(r"(?<!\S)(Z|UTC|GMT)(?!\S)", re.IGNORECASE)
+_PLACE = re.compile(r"(?<!\S)[A-Za-z]+(/[A-Za-z_-]+){1,2}$")
+_ABBREVIATION = re.compile(r"^ ([A-Z]{1,5})(?= \d{4}$|$)")
 
 
 def parse_time(
@@ -16,57 +35,95 @@ def parse_time(
 ) -> str:
     """Returns RFC 3339 in UTC. A day or a month, as the end of a range, is included whole.
 
-    Without an offset the time is in `zone`, and None is this machine's. Raises `ValueError`.
+    A time that names no zone is in `zone`, and None is this machine's. Raises `ValueError`.
     """
-    now, words = now or datetime.now(UTC), " ".join(text.lower().split())
+    words = " ".join(text.replace("\N{MINUS SIGN}", "-").split())
     try:
-        if (seconds := span_seconds(words.removesuffix(" ago"))) is not None:
-            moment = now - timedelta(seconds=seconds)
-        else:
-            start, end = _calendar_span(words, now.astimezone(zone).replace(tzinfo=None))
-            moment = end if is_end else start
-            moment = moment if moment.tzinfo or not zone else moment.replace(tzinfo=zone)
-        return moment.astimezone(UTC).isoformat(timespec="microseconds").replace("+00:00", "Z")
+        moment = _moment(words, is_end, zone, now or datetime.now(UTC)).astimezone(UTC)
     except OverflowError:
-        raise ValueError(f"{text!r} is out of range; {_EXAMPLES}") from None
+        raise ValueError(f"{text!r} is out of range; {EXAMPLES}") from None
+    except ValueError as problem:
+        raise ValueError(f"{clip(text, _LONGEST)!r} {problem}") from None
+    return moment.isoformat(timespec="microseconds").replace("+00:00", "Z")
 
 
-def _calendar_span(words: str, now: datetime) -> tuple[datetime, datetime]:
-    today = datetime.combine(now, time())
-    days_ago = {"today": 0, "yesterday": 1}
-    for number, name in enumerate(_WEEKDAYS):
-        days = (today.weekday() - number) % 7
-        for spelling in (name, name[:3]):
-            days_ago |= {spelling: days, f"last {spelling}": days or 7}
-    named = re.match(rf"({'|'.join(days_ago)})\b(?!,)(?: at)? ?(?=$|\d+(:| ?[ap]m))", words)
-    if named:
-        today, words = today - timedelta(days=days_ago[named[1]]), words[named.end() :]
-        if not words:
-            return today, today + _DAY
-    if words == "now":
-        return now, now
-
-    moment = _read(words, today)
-    if not re.match(r"\d{4}", words) and _read(words, today, dayfirst=True) != moment:
-        raise ValueError(f"{words!r} could be month or day first; write the year first: 2027-01-31")
-    if _read(words, today.replace(year=2000, month=1, day=1)).year == 2000 != moment.year:
-        # It names no year, and the log holds nothing from the future.
-        moment = moment.replace(year=moment.year - (moment.date() > today.date()))
-    if _read(words, today.replace(hour=1)).hour == moment.hour:
-        return moment, moment
-    if _read(words, today.replace(day=1)).day == _read(words, today.replace(day=2)).day:
-        return moment, moment + _DAY
-    month = moment.replace(day=1)
-    return month, (month + 31 * _DAY).replace(day=1)
+def _moment(text: str, is_end: bool, zone: tzinfo | None, now: datetime) -> datetime:
+    if len(text) > _LONGEST or not text[:1].isalnum():
+        raise ValueError(f"is not a time; {EXAMPLES}")
+    if text.lower() == "now":
+        return now
+    if (seconds := span_seconds(re.sub(r"(?i) ago$", "", text))) is not None:
+        return now - timedelta(seconds=seconds)
+    if clock := _CLOCK.search(_COMPACT.sub(r"\1:\2:\3", text)):
+        return _time_of_day(clock, is_end, zone, now)
+    day, zone = _take_zone(text, zone)
+    if not day.strip(",") or re.search(r"(?i)(?<!UTC|GMT) [+-]", text):  # `today -7` is no offset
+        raise ValueError(f"is not a time; {EXAMPLES}")
+    first, after = parse_days(day, now.astimezone(zone).date(), is_end)
+    return datetime.combine(after if is_end else first, time(), zone)
 
 
-def _read(words: str, default: datetime, dayfirst: bool = False) -> datetime:
-    from dateutil import parser
+def _time_of_day(
+    clock: re.Match[str], is_end: bool, zone: tzinfo | None, now: datetime
+) -> datetime:
+    if _RANGE.search(clock.string):
+        raise ValueError("could be a range; give its ends apart, or write an offset as UTC-5")
+    rest, zone = _take_zone(clock.string[clock.end() :], zone)
+    abbreviation = None
+    if named := _ABBREVIATION.match(rest):
+        abbreviation, rest = named[1], rest[named.end() :]
+    day = f"{clock.string[: clock.start()]} {rest}".strip(" ,")
+    first, after = parse_days(day, now.astimezone(zone).date(), is_end)
+    if (after - first).days > 1:
+        raise ValueError(f"names no day; {EXAMPLES}")
+    moment = _only_reading(datetime.combine(first, _read_clock(clock), zone), abbreviation)
+    if not day and not is_end and moment > now:
+        raise ValueError("is still to come today; name the day, as in yesterday 23:00")
+    return moment
 
-    try:
-        with warnings.catch_warnings(action="error"):  # such as for a zone that it cannot place
-            if words.isdigit() and len(words) != 8:
-                raise ValueError
-            return parser.parse(words.upper(), default=default, dayfirst=dayfirst)
-    except (ValueError, Warning):
-        raise ValueError(f"{words!r} is not a time; {_EXAMPLES}") from None
+
+def _read_clock(clock: re.Match[str]) -> time:
+    hour, minute, second = (int(clock[name] or 0) for name in ("hour", "minute", "second"))
+    if hour > (12 if clock["half"] else 23) or minute > 59 or second > 59:
+        raise ValueError("is not a time of day such as 14:00 or 2pm")
+    if clock["half"]:
+        hour = hour % 12 + 12 * (clock["half"].lower() == "p")
+    return time(hour, minute, second, int((clock["fraction"] or "").ljust(6, "0")[:6]))
+
+
+def _take_zone(text: str, default: tzinfo | None) -> tuple[str, tzinfo | None]:
+    """The rest of the text, and the zone that it names. UTC+2 is east of Greenwich."""
+    if found := _OFFSET.search(text):
+        offset = timedelta(hours=int(found["hours"]), minutes=int(found["minutes"] or 0))
+        if offset > timedelta(hours=14):
+            raise ValueError(f"has an offset that no place has; give one {_OFFSET_EXAMPLES}")
+        zone: tzinfo = timezone(-offset if found["sign"] == "-" else offset)
+    elif found := _UTC.search(text):
+        zone = UTC
+    elif found := _PLACE.search(text):
+        try:
+            zone = ZoneInfo(found[0])
+        except (ZoneInfoNotFoundError, OSError):
+            raise ValueError("names no known zone; write one such as Europe/Berlin") from None
+    else:
+        return text, default
+    return f"{text[: found.start()].rstrip()},{text[found.end() :]}", zone
+
+
+def _only_reading(shown: datetime, abbreviation: str | None) -> datetime:
+    """The one moment at which the zone's clocks show this.
+
+    An abbreviation counts just where it is the zone's own: CST and IST each name several.
+    """
+    moments = {shown.replace(fold=fold, microsecond=0).timestamp() for fold in (0, 1)}
+    if abbreviation:
+        moments = {m for m in moments if _zone_name(m, shown.tzinfo) == abbreviation}
+        if not moments:
+            raise ValueError(f"has a zone that is unclear; give an offset {_OFFSET_EXAMPLES}")
+    if len(moments) > 1:
+        raise ValueError(f"falls where the clocks change; add an offset {_OFFSET_EXAMPLES}")
+    return datetime.fromtimestamp(moments.pop(), UTC).replace(microsecond=shown.microsecond)
+
+
+def _zone_name(seconds: float, zone: tzinfo | None) -> str | None:
+    return datetime.fromtimestamp(seconds, UTC).astimezone(zone).tzname()

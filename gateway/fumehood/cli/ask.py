@@ -9,10 +9,13 @@ import typer
 from ..text import clip, printable
 from . import exits, job, show
 from .connect import connect
-from .options import DataDirOption, JsonOption, data_directory, pairs, seconds
+from .options import DataDirOption, JsonOption, data_directory, pairs, timeout_seconds
 
 if TYPE_CHECKING:
     from fumehood_sdk import Event
+
+# Python counts wide and no-break spaces, and the joiners of Persian and of emoji, as unprintable.
+_PART_OF_PROSE = "\n\t\xa0\u2009\u202f\u3000\u200c\u200d"
 
 
 def ask(
@@ -41,7 +44,7 @@ def ask(
         "labels": pairs(label, "--label"),
         "secrets": secret or [],
         "sandbox": {"image": image, "http_allowlist": allow_host or []},
-        "timeouts": {"total_ms": round(seconds(timeout) * 1000)},
+        "timeouts": {"total_ms": round(timeout_seconds(timeout) * 1000)},
     }
     with connect(data_directory(data_dir), "local") as client:
         body = job.Job(task, upload, exclude, output, receipt).run(
@@ -75,7 +78,7 @@ class _Transcript:
     def _write(self, kind: str, text: str) -> None:
         if self._open_line not in (None, kind):
             _print(self._open_line, "\n")
-        _print(kind, printable(text.replace("\r\n", "\n"), keep="\n\t"))
+        _print(kind, printable(text.replace("\r\n", "\n"), keep=_PART_OF_PROSE))
         self._open_line = None if text.endswith("\n") or not text else kind
 
 

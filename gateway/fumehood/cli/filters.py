@@ -7,6 +7,8 @@ from typing import Annotated, Any
 
 import typer
 
+from .options import reading
+
 Filters = dict[str, Any]
 
 _OPTIONS = {
@@ -34,7 +36,10 @@ def with_filters(command: Callable[..., None]) -> Callable[..., None]:
 
     @wraps(command)
     def run(**values: Any) -> None:
-        filters = {name: value for name in _OPTIONS if (value := values.pop(name))}
+        filters = {name: value for name in _OPTIONS if (value := values.pop(name)) is not None}
+        for name, value in filters.items():
+            if value == "":  # as from a variable that is not set
+                raise typer.BadParameter("give a value, or leave it out", param_hint=f"--{name}")
         for name in filters.keys() & {"since", "until"}:
             filters[name] = _local_time(name, filters[name])
         command(filters, **values)
@@ -60,7 +65,5 @@ def with_filters(command: Callable[..., None]) -> Callable[..., None]:
 def _local_time(name: str, text: str) -> str:
     from ..audit.times import parse_time
 
-    try:
+    with reading(f"--{name}"):
         return parse_time(text, is_end=name == "until", zone=None)
-    except ValueError as error:
-        raise typer.BadParameter(str(error), param_hint=f"--{name}") from None

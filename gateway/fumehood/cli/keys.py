@@ -4,9 +4,10 @@ from typing import Annotated, Any
 
 import typer
 
+from ..clock import parse_span, parse_timeout
 from . import show
 from .admin import request
-from .options import DataDirOption, JsonOption, group, read_secret, seconds
+from .options import DataDirOption, JsonOption, group, read_secret, reading
 
 app = group("Keys: who may submit, audit, approve or administer.")
 
@@ -23,7 +24,7 @@ def create(
     data_dir: DataDirOption = None,
 ) -> None:
     """Make a key, and print its token once."""
-    lifetime = seconds(expires) if expires else None
+    lifetime = _lifetime(expires)
     key = request(data_dir, "POST", "keys", name=name, roles=role, expires_in_seconds=lifetime)
     _reveal(key, wants_json)
 
@@ -43,7 +44,9 @@ def rotate(
     data_dir: DataDirOption = None,
 ) -> None:
     """Give a key a new token."""
-    body = {"grace_seconds": seconds(grace), "expires_in_seconds": expires and seconds(expires)}
+    with reading("--grace"):
+        grace_seconds = 0 if grace == "0" else parse_span(grace)
+    body = {"grace_seconds": grace_seconds, "expires_in_seconds": _lifetime(expires)}
     _reveal(request(data_dir, "POST", "keys", name, "rotate", **body), wants_json)
 
 
@@ -61,10 +64,16 @@ def identify(wants_json: JsonOption = False, data_dir: DataDirOption = None) -> 
     show.as_json(key) if wants_json else show.table([key], _COLUMNS, False)
 
 
+def _lifetime(expires: str | None) -> float | None:
+    with reading("--expires"):
+        return None if expires is None else parse_timeout(expires)
+
+
 def _reveal(key: dict[str, Any], wants_json: bool) -> None:
     if wants_json:
         show.as_json(key)
         return
-    show.say(f"The credential of {key['name']}. It is not shown again.")
+    until = f", good until {key['expires']}" if key["expires"] else ""
+    show.say(f"The credential of {key['name']}{until}. It is not shown again.")
     for field in ("token", "access_key", "secret_key"):
         print(f"{field + ':':12}{key[field]}")

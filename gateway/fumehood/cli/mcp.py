@@ -7,7 +7,7 @@ import typer
 
 from . import job
 from .connect import locate
-from .options import DataDirOption, data_directory, seconds
+from .options import DataDirOption, data_directory, timeout_seconds
 
 
 def mcp(
@@ -36,7 +36,7 @@ def mcp(
                 hosts=allow_host or [],
                 secrets=secret or [],
                 image=image,
-                timeout_seconds=seconds(timeout) if timeout else None,
+                timeout_seconds=timeout_seconds(timeout) if timeout else None,
             )
             terms.check([each["name"] for each in client.list_tools()], "--tool python")
         from ..mcp.stdio import serve

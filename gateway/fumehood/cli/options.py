@@ -3,14 +3,17 @@
 import getpass
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from ..clock import span_seconds
+from ..clock import parse_timeout
 from ..datadir import DataDir
 from ..text import SAVE_AS_UTF8
+from .repeats import App, Group
 
 _MOST_SECRET_BYTES = 1 << 20
 
@@ -22,7 +25,8 @@ JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON")]
 
 
 def group(help: str) -> typer.Typer:
-    return typer.Typer(
+    return App(
+        cls=Group,
         help=help,
         no_args_is_help=True,
         add_completion=False,
@@ -36,18 +40,30 @@ def data_directory(given: Path | None) -> DataDir:
     return DataDir(given or (Path(named) if named else None))
 
 
-def seconds(text: str) -> float:
-    """Reads `90s`, `10m`, `1h30m`, `90d`, or a bare number of seconds."""
-    span = span_seconds(f"{text}s" if text.replace(".", "", 1).isdigit() else text)
-    if span is None:
-        raise typer.BadParameter(f"{text!r} is not a span of time such as 30s, 10m, 1h30m or 90d")
-    return span
+@contextmanager
+def reading(option: str) -> Iterator[None]:
+    """Makes a usage error of a `ValueError`."""
+    try:
+        yield
+    except ValueError as error:
+        raise typer.BadParameter(str(error), param_hint=option) from None
+
+
+def timeout_seconds(text: str) -> float:
+    """A bare number is seconds, as it is for `timeout` and `curl`."""
+    with reading("--timeout"):
+        return parse_timeout(f"{text}s" if text.replace(".", "", 1).isdigit() else text)
 
 
 def pairs(items: list[str] | None, option: str) -> dict[str, str]:
-    if any("=" not in item for item in items or ()):
-        raise typer.BadParameter("write it as NAME=VALUE", param_hint=option)
-    return dict(item.split("=", 1) for item in items or ())
+    values: dict[str, str] = {}
+    for item in items or ():
+        name, equals, value = item.partition("=")
+        if not (name and equals):
+            raise typer.BadParameter("write it as NAME=VALUE", param_hint=option)
+        if values.setdefault(name, value) != value:
+            raise typer.BadParameter(f"{name!r} was given several values", param_hint=option)
+    return values
 
 
 def read_stdin(what: str) -> str:

@@ -1,18 +1,15 @@
 """`fumehood run`."""
 
-import sys
-from functools import partial
+from contextlib import closing
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from . import exits, job, show
 from .connect import connect
-from .options import DataDirOption, JsonOption, data_directory, pairs, read_stdin, seconds
-
-if TYPE_CHECKING:
-    from fumehood_sdk import Event
+from .options import DataDirOption, JsonOption, data_directory, pairs, read_stdin, timeout_seconds
+from .relay import Relay
 
 _NOT_FOUND = 127
 
@@ -22,7 +19,7 @@ def run(
     upload: job.Upload = None,
     exclude: job.Exclude = None,
     setup: Annotated[
-        str | None,
+        list[str] | None,
         typer.Option(
             metavar="COMMAND", help="Runs first, in a shell, and alone gets hosts and secrets"
         ),
@@ -49,11 +46,12 @@ def run(
     137 (out of memory).
     """
     arguments = {"argv": command} | ({"stdin": read_stdin("stdin")} if stdin else {})
-    milliseconds = round(seconds(timeout) * 1000)
-    calls: list[dict[str, Any]] = [{"name": "run_command", "arguments": arguments}]
-    if setup:
-        offline: dict[str, Any] = calls[0] | {"http_allowlist": [], "secrets": []}
-        calls = [{"name": "shell_command", "arguments": {"command": setup}}, offline]
+    milliseconds = round(timeout_seconds(timeout) * 1000)
+    calls: list[dict[str, Any]] = [
+        {"name": "shell_command", "arguments": {"command": step}} for step in setup or () if step
+    ]
+    offline: dict[str, Any] = {"http_allowlist": [], "secrets": []} if calls else {}
+    calls.append({"name": "run_command", "arguments": arguments, **offline})
     task = {
         "calls": calls,
         "tools": [call["name"] for call in calls],
@@ -70,27 +68,17 @@ def run(
         },
         "timeouts": {"tool_ms": milliseconds, "total_ms": milliseconds},
     }
-    with connect(data_directory(data_dir), "local") as client:
+    relay = Relay(main_call=f"call_{len(calls) - 1}")
+    with connect(data_directory(data_dir), "local") as client, closing(relay):
         body = job.Job(task, upload, exclude, output, receipt).run(
-            client, (lambda _: None) if wants_json else partial(_relay, f"call_{len(calls) - 1}")
+            client, (lambda _: None) if wants_json else relay.add
         )
     if wants_json:
         show.as_json(body)
     code = _conclude(body, keeps_files=bool(artifact or session))
     if code == _NOT_FOUND and " " in command[0]:
         show.complain("run takes words, and has no shell; for one, give: sh -c '...'")
-    elif code == _NOT_FOUND and setup:
-        show.complain("of what --setup installs, just what is in /workspace carries over")
     raise typer.Exit(code)
-
-
-def _relay(main_call: str, event: "Event") -> None:
-    """What the set-up prints goes to stderr, so that stdout is the command's own."""
-    if event.type == "tool_output":
-        is_stdout = (event.data["id"], event.data["stream"]) == (main_call, "stdout")
-        stream = sys.stdout if is_stdout else sys.stderr
-        stream.buffer.write(event.output)
-        stream.buffer.flush()
 
 
 def _conclude(body: dict[str, Any], keeps_files: bool) -> int:
