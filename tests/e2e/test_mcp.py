@@ -93,7 +93,15 @@ async def test_every_array_says_what_it_holds(start_gateway):
 
 @pytest.mark.parametrize(
     ("query", "words"),
-    [("", "name each tool"), ("tool=pyton", "mean python"), ("tools=python", "mean tool")],
+    [
+        ("", "name each tool"),
+        ("tool=pyton", "mean python"),
+        ("tools=python", "mean tool"),
+        ("tool=python&session=", "session: give"),
+        ("tool=python&session=a&session=b", "session takes one value"),
+        ("tool=python&timeout=30", "has no unit"),
+        ("tool=python&timeout=0.1ms", "at once"),
+    ],
 )
 async def test_a_bad_url_says_what_is_wrong(gateway, query, words):
     answer = gateway.http.post(f"/mcp?{query}", json=LISTING, headers=ACCEPT)

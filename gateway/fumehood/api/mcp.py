@@ -13,5 +13,5 @@ class LazyMcp:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if not self._endpoint:
             module = await asyncio.to_thread(import_module, "fumehood.mcp.http")
-            self._endpoint = self._endpoint or module.Endpoint()
+            self._endpoint = self._endpoint or module.Endpoint(scope["gateway"])
         await self._endpoint(scope, receive, send)

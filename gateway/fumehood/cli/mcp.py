@@ -28,17 +28,18 @@ def mcp(
 
     from ..mcp.terms import Terms
 
+    seconds = None if timeout is None else timeout_seconds(timeout)
     with locate(data_directory(data_dir), "local") as found:
         with AgentClient(**found) as client:
             terms = Terms(
                 tools=tool or client.server_info()["default_tools"],
-                session_id=session or f"mcp-{os.urandom(8).hex()}",
                 hosts=allow_host or [],
                 secrets=secret or [],
                 image=image,
-                timeout_seconds=timeout_seconds(timeout) if timeout else None,
+                timeout_seconds=seconds,
             )
             terms.check([each["name"] for each in client.list_tools()], "--tool python")
         from ..mcp.stdio import serve
 
-        uvloop.run(serve(AsyncAgentClient(**found), terms))
+        session_id = session or f"mcp-{os.urandom(8).hex()}"
+        uvloop.run(serve(AsyncAgentClient(**found), terms, session_id))

@@ -1,29 +1,41 @@
-"""`/mcp`: streamable HTTP with no state of its own. The guard has checked Host, Origin and key."""
+"""`/mcp`: streamable HTTP, and which session a request is in.
+
+The guard has checked Host, Origin and key. The SDK runs stateless, since its own sessions would
+each hold memory, and would end with the process.
+"""
 
 import asyncio
+import re
 
+from mcp import types
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS
+from starlette.datastructures import Headers, MutableHeaders
 from starlette.requests import Request
-from starlette.types import Receive, Scope, Send
+from starlette.responses import Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from ..api.queries import refuse_repeats
+from ..api.replies import json_reply
 from ..api.requests import caller_of, gateway_of, parse_body, read_bytes, replaying
-from ..clock import span_seconds
+from ..clock import parse_timeout
 from ..errors import GatewayError
-from ..faults import translate
-from ..parsing import validate
-from ..tasks.events import fault
-from ..tasks.fold import fold
-from ..tasks.spec import TaskSpec
+from ..gateway import Gateway
+from ..tasks.spec import SESSION_ID
 from ..text import clip, nearest
-from ..tools.listing import list_tools
-from .server import make_server
-from .terms import Json, Terms
+from .backends import ByHandle, InSession, Submitter
+from .server import Backend, make_server
+from .sessions import MintedSessions, new_token, session_id_of
+from .terms import Terms
 
-_PARAMETERS = ("tool", "allow_host", "secret", "session", "image", "timeout")
+_LISTS = ("tool", "allow_host", "secret")
+_PARAMETERS = (*_LISTS, "session", "image", "timeout")
+_SESSION_HEADER = "mcp-session-id"
 
 
 class Endpoint:
-    def __init__(self) -> None:
+    def __init__(self, gateway: Gateway) -> None:
+        self._sessions = MintedSessions(gateway)
         self._manager = StreamableHTTPSessionManager(
             make_server(lambda context: context.request.scope["mcp"]),  # type: ignore[union-attr]
             stateless=True,
@@ -36,10 +48,40 @@ class Endpoint:
         request = Request(scope, receive)
         caller_of(request).require("submitter")
         body = await read_bytes(request)
-        parse_body(body)  # the SDK would let a repeated key through
-        scope["mcp"] = _Backend(request, len(body))
         await self._is_running.wait()
-        await self._manager.handle_request(scope, replaying(body, receive), send)
+        respond = await self._route(request, body)
+        await respond(scope, replaying(body, receive), send)
+
+    async def _route(self, request: Request, body: bytes) -> ASGIApp:
+        message = parse_body(body)  # the SDK would let a repeated key through
+        caller, headers = caller_of(request), request.headers
+        submitter = Submitter(gateway_of(request), caller, _terms(request), len(body))
+        if session_id := _named_session(request):
+            return self._serving(InSession(submitter, session_id))
+        if not _has_protocol_sessions(headers):
+            return self._serving(ByHandle(submitter, self._sessions))
+        if isinstance(message, dict) and message.get("method") == "initialize":
+            token = new_token()
+            session_id = session_id_of("header", token)
+            await self._sessions.begin(caller, session_id)
+            return _with_session_header(self._serving(InSession(submitter, session_id)), token)
+        if _SESSION_HEADER not in headers:
+            return self._serving(ByHandle(submitter, self._sessions))
+
+        session_id = session_id_of("header", headers[_SESSION_HEADER])
+        if not self._sessions.is_open(caller, session_id):
+            return _no_such_session()
+        if request.method == "DELETE":
+            await self._sessions.end(caller, session_id)
+            return Response(status_code=204)
+        return self._serving(InSession(submitter, session_id))
+
+    def _serving(self, backend: Backend) -> ASGIApp:
+        async def serve(scope: Scope, receive: Receive, send: Send) -> None:
+            scope["mcp"] = backend
+            await self._manager.handle_request(scope, receive, send)
+
+        return serve
 
     async def _run(self) -> None:
         async with self._manager.run():
@@ -47,27 +89,36 @@ class Endpoint:
             await asyncio.Future()
 
 
-class _Backend:
-    def __init__(self, request: Request, body_bytes: int) -> None:
-        self._gateway = gateway_of(request)
-        self._caller = caller_of(request)
-        self._body_bytes = body_bytes
-        self.terms = _terms(request)
+def _has_protocol_sessions(headers: Headers) -> bool:
+    """They ended with the version 2026-07-28, whose every request names its version."""
+    return headers.get("mcp-protocol-version") in (None, *HANDSHAKE_PROTOCOL_VERSIONS)
 
-    async def list_tools(self) -> list[Json]:
-        return list_tools(self._gateway.services.rules.current().tools.values())
 
-    async def run(self, task: Json) -> Json:
-        try:
-            spec = validate(TaskSpec, task)
-            submission = await self._gateway.tasks.submit(self._caller, spec, self._body_bytes)
-        except Exception as error:  # noqa: BLE001 - the model is told
-            return {"error": fault(translate(error))}
-        try:
-            await submission.feed.ended.wait()
-        finally:
-            submission.abandon()
-        return fold(submission.feed.history)
+def _with_session_header(app: ASGIApp, token: str) -> ASGIApp:
+    async def serve(scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_with_header(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message)[_SESSION_HEADER] = token
+            await send(message)
+
+        await app(scope, receive, send_with_header)
+
+    return serve
+
+
+def _no_such_session() -> Response:
+    """In JSON-RPC's form, which clients show."""
+    problem = "this session has ended or expired; connect again, for a new and empty workspace"
+    error = {"code": types.INVALID_REQUEST, "message": problem}
+    return json_reply({"jsonrpc": "2.0", "id": None, "error": error}, 404)
+
+
+def _named_session(request: Request) -> str | None:
+    named = request.query_params.get("session")
+    if named is not None and not re.fullmatch(SESSION_ID, named):
+        problem = "session: give up to 128 letters, digits and _.:@-, or leave it out"
+        raise GatewayError("invalid_request", problem)
+    return named
 
 
 def _terms(request: Request) -> Terms:
@@ -75,12 +126,13 @@ def _terms(request: Request) -> Terms:
     for name in query.keys() - _PARAMETERS:
         problem = f"{clip(name, 64)} is no parameter of /mcp{nearest(name, _PARAMETERS)}"
         raise GatewayError("invalid_request", problem)
-    timeout = span_seconds(query.get("timeout", ""))
-    if "timeout" in query and not timeout:
-        raise GatewayError("invalid_request", "timeout: give a span of time such as 30s or 10m")
+    refuse_repeats(query, _LISTS)
+    try:
+        timeout = parse_timeout(query["timeout"]) if "timeout" in query else None
+    except ValueError as error:
+        raise GatewayError("invalid_request", f"timeout: {error}") from None
     terms = Terms(
         tools=query.getlist("tool") or services.settings.current.tasks.default_tools,
-        session_id=query.get("session", "mcp"),
         hosts=query.getlist("allow_host"),
         secrets=query.getlist("secret"),
         image=query.get("image", "default"),

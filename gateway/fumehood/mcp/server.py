@@ -1,6 +1,7 @@
 """The MCP server. Each `tools/call` is one task of one call."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, Protocol
 
 from mcp import types
@@ -8,40 +9,44 @@ from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 
 from .. import __version__
-from .terms import Json, Terms
+from .terms import Json
 
 Context = ServerRequestContext[Any, Any]
 
 _INSTRUCTIONS = (
-    "Each call runs in a new sandbox. Files in /workspace last from call to call, and nothing else "
-    "does. A denied call is not worth repeating."
+    "Each call runs in a new sandbox. Files in /workspace, and in HOME but for its caches, last "
+    "from call to call, and nothing else does. If the tools take a workspace handle, files last "
+    "only among calls that give the same one. A denied call is not worth repeating."
 )
+
+
+@dataclass(frozen=True)
+class Answer:
+    body: Json
+    """The body of `/run`, whatever its status."""
+    session_id: str | None = None
+    handle: str | None = None
+    notice: str | None = None
+    """What the model is told after the call's own result."""
 
 
 class Backend(Protocol):
     """The gateway, as one client's key sees it."""
 
-    terms: Terms
-
     async def list_tools(self) -> list[Json]: ...
 
-    async def run(self, task: Json) -> Json:
-        """The body of `/run`, whatever its status."""
+    async def call(self, tool: str, arguments: Json) -> Answer: ...
 
 
 def make_server(backend_of: Callable[[Context], Backend]) -> Server[Any]:
     async def list_tools(context: Context, _: object) -> types.ListToolsResult:
-        backend = backend_of(context)
-        listed = [
-            tool for tool in await backend.list_tools() if tool["name"] in backend.terms.tools
-        ]
+        listed = await backend_of(context).list_tools()
         return types.ListToolsResult(tools=list(map(_describe, listed)))
 
     async def call_tool(
         context: Context, call: types.CallToolRequestParams
     ) -> types.CallToolResult:
-        backend = backend_of(context)
-        return _result(await backend.run(backend.terms.task(call.name, call.arguments or {})))
+        return _result(await backend_of(context).call(call.name, call.arguments or {}))
 
     server: Server[Any] = Server(
         "fumehood",
@@ -71,14 +76,17 @@ def _with_items(schema: Any) -> Any:
     return ({"items": {}} if is_array else {}) | {n: _with_items(v) for n, v in schema.items()}
 
 
-def _result(body: Json) -> types.CallToolResult:
+def _result(answer: Answer) -> types.CallToolResult:
     """A refusal is a result too, so that the model reads it and goes on."""
+    body = answer.body
     call = body["calls"][0] if body.get("calls") else None
     text = call["result"] if call else body["error"]["message"]
     about = {name: body.get(name) for name in ("task_id", "receipt")}
     about |= {name: call and call[name] for name in ("status", "exit_code")}
+    about |= {"session_id": answer.session_id, "handle": answer.handle}
+    texts = [text, answer.notice] if answer.notice else [text]
     return types.CallToolResult(
-        content=[types.TextContent(text=text)],
+        content=[types.TextContent(text=each) for each in texts],
         is_error=body.get("status") != "completed",
         _meta={"fumehood": about},
     )

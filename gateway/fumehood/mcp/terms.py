@@ -12,18 +12,17 @@ class Terms:
     """What each call of an MCP client gets. They come from flags or a URL, never from the model."""
 
     tools: list[str]
-    session_id: str
     hosts: list[str]
     secrets: list[str]
     image: str
     timeout_seconds: float | None
 
-    def task(self, tool: str, arguments: Json) -> Json:
+    def task(self, tool: str, arguments: Json, session_id: str) -> Json:
         milliseconds = self.timeout_seconds and round(self.timeout_seconds * 1000)
         return {
             "calls": [{"name": tool, "arguments": arguments}],
             "tools": self.tools,
-            "session_id": self.session_id,
+            "session_id": session_id,
             "secrets": self.secrets,
             "sandbox": {"image": self.image, "http_allowlist": self.hosts},
             "timeouts": {"tool_ms": milliseconds, "total_ms": milliseconds},
