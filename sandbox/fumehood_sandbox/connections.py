@@ -35,8 +35,6 @@ class Door:
     """Names that mean the container's own loopback."""
     java_trust: bytes = b""
     """The same certificate, in a PKCS #12 trust store."""
-    java_options: str = ""
-    """The task's own `JAVA_TOOL_OPTIONS`."""
     allows_loopback: bool = False
     """An allowed host has a loopback name or address, which a JVM would not take to a proxy."""
 
@@ -51,11 +49,14 @@ class Door:
         names = {"http_proxy": proxy, "https_proxy": proxy, "no_proxy": ",".join(self.local_hosts)}
         names |= {name.upper(): value for name, value in names.items()}
         names |= dict.fromkeys(_TRUST_VARIABLES, f"{wire.SCRIPTS}/{_PEM_FILE}")
-        names |= {"NODE_USE_ENV_PROXY": "1", "JAVA_TOOL_OPTIONS": self._java_tool_options()}
-        return self.placeholders | names
+        return self.placeholders | names | {"NODE_USE_ENV_PROXY": "1"}
 
-    def _java_tool_options(self) -> str:
-        """A JVM reads none of the usual variables. Ours come last, so they win over the task's."""
+    @property
+    def additions(self) -> dict[str, str]:
+        """Words for the end of variables that the task or the image may have set.
+
+        A JVM reads none of the usual variables, and of two like options it takes the later.
+        """
         properties = {
             **dict.fromkeys(("http.proxyHost", "https.proxyHost"), "127.0.0.1"),
             **dict.fromkeys(("http.proxyPort", "https.proxyPort"), wire.PROXY_PORT),
@@ -67,7 +68,7 @@ class Door:
             "aether.connector.http.useSystemProperties": "true",
         }
         ours = (f"-D{name}={value}" for name, value in properties.items())
-        return " ".join([self.java_options, *ours]).strip()
+        return {"JAVA_TOOL_OPTIONS": " ".join(ours)}
 
 
 class Connections:

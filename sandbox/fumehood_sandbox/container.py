@@ -73,8 +73,8 @@ class Container:
             if self._holds is not visible:
                 await self.seed(visible, contents)
             environment = {**work.environment, **(door.environment if door else {})}
-            files = door.files if door else {}
-            call = (work.action, work.arguments, work.stdin, environment, files)
+            additions, files = (door.additions, door.files) if door else ({}, {})
+            call = (work.action, work.arguments, work.stdin, environment, additions, files)
             self._channel.send(wire.CALL, encode(call) + bytes([bool(door), kept_folders]))
             with closing(Connections(self._channel, door)) as connections:
                 ending, timed_out = await self._wait(output, connections, timeout)

@@ -13,8 +13,6 @@ class Grants:
     call_hosts: tuple[str, ...] = ()
     plugin_hosts: tuple[str, ...] = ()
     secrets: tuple[str, ...] = ()
-    java_options: str = ""
-    """The task's own, to which the proxy's are added."""
 
     @classmethod
     def of(
@@ -26,9 +24,7 @@ class Grants:
         task_hosts = tuple(task.sandbox.http_allowlist)
         names = {*(task.secrets if secrets is None else secrets), *tool.secrets}
         call_hosts = task_hosts if hosts is None else tuple(hosts)
-        # These options can load code, and a plugin must run none that a task chose.
-        java_options = "" if tool.plugin else task.env.get("JAVA_TOOL_OPTIONS", "")
-        return cls(task_hosts, call_hosts, tool.hosts, tuple(sorted(names)), java_options)
+        return cls(task_hosts, call_hosts, tool.hosts, tuple(sorted(names)))
 
     @property
     def hosts(self) -> tuple[str, ...]:

@@ -30,7 +30,6 @@ class Proxy:
             self.gate.placeholders.by_name,
             local_hosts=[name for name in _LOOPBACK if name not in listed],
             java_trust=authority.java_trust,
-            java_options=grants.java_options,
             allows_loopback=any(host in _LOOPBACK or host.startswith("127.") for host in listed),
         )
 

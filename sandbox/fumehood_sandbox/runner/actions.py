@@ -26,11 +26,13 @@ script_source = ""  # the text of `script.py`, which `boot.py` puts here
 
 
 def perform(
-    action: str, arguments: Any, environment: dict[str, str], files: dict[str, bytes]
+    action: str,
+    arguments: Any,
+    environment: dict[str, str],
+    additions: dict[str, str],
+    files: dict[str, bytes],
 ) -> tuple[str, str]:
-    for name, content in files.items():
-        _save(name, content)
-    os.environ.update(environment)
+    _prepare(environment, additions, files)
     if action == "exec":
         _exec(arguments)
     if action == "shell":
@@ -53,6 +55,16 @@ def perform(
     except OSError as error:
         _fail(1, f"{arguments}: {error.strerror}")
     os._exit(0)
+
+
+def _prepare(
+    environment: dict[str, str], additions: dict[str, str], files: dict[str, bytes]
+) -> None:
+    os.environ.update(environment)
+    for name, words in additions.items():
+        os.environ[name] = f"{os.environ.get(name, '')} {words}".lstrip()
+    for name, content in files.items():
+        _save(name, content)
 
 
 def _needs_new_interpreter(environment: dict[str, str]) -> bool:

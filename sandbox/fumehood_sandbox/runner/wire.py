@@ -26,8 +26,8 @@ USER = 65534
 
 # From the gateway.
 SEED = 1  # [(path, kind, mode, size, mtime_ns, digest or target, offset, data), ...]
-CALL = 2  # (action, arguments, stdin, environment, files for SCRIPTS), then a byte for each of:
-#           open the proxy's door; how many of KEPT to report the changes of
+CALL = 2  # (action, arguments, stdin, environment, additions to it, files for SCRIPTS), then a
+#           byte for each of: open the proxy's door; how many of KEPT to report the changes of
 STOP = 3  # end the call's processes now
 PREPARE = 4  # another call may follow
 COMPILED = 5  # send back the runner's own bytecode, to spare later containers the compiling

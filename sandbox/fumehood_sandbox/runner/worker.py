@@ -67,8 +67,8 @@ def _work() -> tuple[str, str]:
         compile("print(1)", "", "exec")  # the compiler sets itself up on first use
         kernel.prefault()
     with open(0, "rb", buffering=0, closefd=False) as pipe:
-        action, arguments, data, environment, files = marshal.loads(pipe.readall())  # noqa: S302
+        action, arguments, data, environment, additions, files = marshal.loads(pipe.readall())  # noqa: S302
     os.pwrite(stdin, data, 0)
     os.dup2(stdin, 0)
     os.close(stdin)
-    return actions.perform(action, arguments, environment, files)
+    return actions.perform(action, arguments, environment, additions, files)
