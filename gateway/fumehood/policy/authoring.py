@@ -9,6 +9,7 @@ from pydantic import Field, model_validator
 from ..identity import Role
 from ..parsing import Strict
 from .policy import Decision, Question
+from .source import quote
 
 _FILE_TOOLS = ("file_read", "file_write", "file_list")
 _Text = Annotated[str, Field(min_length=1, max_length=4000)]
@@ -87,12 +88,3 @@ class Permit(Strict):
         where = f" == {kind}::{quote(resource)}" if resource else ""
         head = f"permit (principal {who}, action == Action::{quote(action)}, resource{where})"
         return f"@id({quote(name)})\n{head}{when};\n"
-
-
-def quote(text: str) -> str:
-    def escape(character: str) -> str:
-        if character in '"\\':
-            return f"\\{character}"
-        return character if character.isprintable() else f"\\u{{{ord(character):x}}}"
-
-    return f'"{"".join(map(escape, text))}"'

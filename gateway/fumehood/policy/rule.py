@@ -3,15 +3,18 @@
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, get_args
+from urllib.parse import urlsplit
 
 import cedarpy
 
 from ..egress.hosts import split_authority
 from ..identity import Role
 from ..text import nearest
-from .source import PolicyError, Statement
+from .locating import first_mention, locate, locate_syntax_error
+from .source import PolicyError, Statement, quote
 
 _ANNOTATIONS = ("id", "approval", "reason")
 
@@ -32,42 +35,44 @@ class Checker:
         self._actions = set(schema[""]["actions"])
 
     def check(self, statement: Statement) -> Rule:
-        parsed = _parse(statement)
-        if problems := [
-            statement.problem(message, _first_mention(statement.text, word))
-            for message, word in self._faults(statement, parsed)
-        ]:
-            raise PolicyError(problems[:1])
+        parsed = parse(statement)
+        for message, offset in self._faults(statement.text, parsed):
+            raise PolicyError([statement.problem(message, offset)])
         notes = {name: text or "" for name, text in parsed.get("annotations", {}).items()}
         name = notes.get("id") or f"{statement.file.rpartition('/')[2]}:{statement.line}"
         return Rule(
             name, notes.get("approval"), notes.get("reason"), statement.line, statement.text
         )
 
-    def _faults(self, statement: Statement, parsed: dict[str, Any]) -> Iterator[tuple[str, str]]:
-        """Each with the word at fault."""
+    def _faults(self, text: str, parsed: dict[str, Any]) -> Iterator[tuple[str, int]]:
+        """Each with its offset in the text."""
         for name in parsed.get("annotations", {}):
             if name not in _ANNOTATIONS:
-                yield f"@{name} is not an annotation{nearest(name, _ANNOTATIONS)}", name
+                message = f"@{name} is not an annotation{nearest(name, _ANNOTATIONS)}"
+                yield message, first_mention(text, name, after="@")
         if "approval" in parsed.get("annotations", {}) and parsed["effect"] == "forbid":
-            yield "@approval belongs on a permit; nothing gets past a forbid", "approval"
-        for error in cedarpy.validate_policies(statement.text, self.schema).errors:
-            message = error.error.removeprefix("for policy `policy0`, ")
-            word = "".join(re.findall(r'`[^`]*?(\w+)"?`', message)[:1])
-            known = self._actions if message.startswith("unrecognized") else self._fields
-            yield message + (nearest(word, known) if word and word not in known else ""), word
+            message = "@approval belongs on a permit; nothing gets past a forbid"
+            yield message, first_mention(text, "approval", after="@")
+        for error in self._validate(text):
+            word = "".join(re.findall(r'`[^`]*?(\w+)"?`', error)[:1])
+            known = self._actions if error.startswith("unrecognized") else self._fields
+            hint = nearest(word, known) if word and word not in known else ""
+            yield error + hint, locate(text, error, self._validate)
         # Cedar takes a misspelt name after `has`, or a misspelt role, as false, and goes on.
         for test in _find(parsed, "has"):
             if isinstance(name := test.get("attr"), str) and name not in self._fields:
-                yield f"no tool has a field `{name}`{nearest(name, self._fields)}", name
+                message = f"no tool has a field `{name}`{nearest(name, self._fields)}"
+                yield message, first_mention(text, name, after="has")
         for entity in (*_find(parsed, "entity"), *_find(parsed, "__entity")):
             if entity.get("type") == "Host" and not _is_bare_host(host := entity["id"]):
-                yield (
-                    f"`{host}` matches nothing: a Host is one name in lower case, with no port",
-                    host,
-                )
+                yield _explain_host(host), first_mention(text, host, after=":")
             if entity.get("type") == "Role" and (role := entity["id"]) not in get_args(Role):
-                yield f"there is no role `{role}`{nearest(role, get_args(Role))}", role
+                message = f"there is no role `{role}`{nearest(role, get_args(Role))}"
+                yield message, first_mention(text, role, after=":")
+
+    def _validate(self, text: str) -> list[str]:
+        errors = cedarpy.validate_policies(text, self.schema).errors
+        return [error.error.removeprefix("for policy `policy0`, ") for error in errors]
 
 
 def _is_bare_host(text: str) -> bool:
@@ -77,35 +82,29 @@ def _is_bare_host(text: str) -> bool:
         return False
 
 
-def _parse(statement: Statement) -> dict[str, Any]:
+def _explain_host(text: str) -> str:
+    message = f"`{text}` matches nothing: a Host is one name in lower case"
+    message += ", with no scheme, port, path or wildcard"
+    with suppress(ValueError):
+        name = urlsplit(text if "://" in text else f"//{text}").hostname or ""
+        if _is_bare_host(name := name.removesuffix(".")):
+            message += f"; write Host::{quote(name)}"
+    return message
+
+
+def parse(statement: Statement) -> dict[str, Any]:
+    """The rule in Cedar's JSON form."""
     try:
         parsed = json.loads(cedarpy.policies_to_json_str(statement.text))
     except RecursionError:
         raise PolicyError([statement.problem("the rule is too long; split it")]) from None
     except ValueError as error:
-        message = str(error).replace("end of input", "end; does the rule lack its `;`?")
-        raise PolicyError([statement.problem(message, _offset_of(statement, str(error)))]) from None
+        problem = statement.problem(*locate_syntax_error(statement.text, str(error)))
+        raise PolicyError([problem]) from None
     if parsed["templates"]:
-        raise PolicyError([statement.problem("a rule cannot have a slot such as ?principal")])
+        slot = first_mention(statement.text, "?", after="=")
+        raise PolicyError([statement.problem("a rule cannot have a slot such as ?principal", slot)])
     return dict(parsed["staticPolicies"]["policy0"])
-
-
-def _offset_of(statement: Statement, error: str) -> int:
-    """The first line at which the text so far gives the same error."""
-    if "end of input" in error:
-        return len(statement.text.rstrip())
-    for line in list(re.finditer(r".+", statement.text))[:200]:
-        try:
-            cedarpy.PolicySet.from_str(statement.text[: line.end()])
-        except ValueError as earlier:
-            if str(earlier) == error:
-                return line.start()
-    return 0
-
-
-def _first_mention(text: str, word: str) -> int:
-    match = re.search(rf"(?<![\w-]){re.escape(word)}(?![\w-])", text)
-    return match.start() if match and word else 0
 
 
 def _find(tree: Any, name: str) -> Iterator[Any]:

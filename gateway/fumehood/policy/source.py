@@ -12,6 +12,8 @@ _MAX_OPERATORS = 400
 _TOKEN = re.compile(r'//[^\n\r]*|"(?:[^"\\]|\\.)*+"|\w+|&&|\|\||\S', re.DOTALL)
 _OPERATORS = {"&&", "||", ".", "[", "+", "-", "*", "if"}
 
+Token = re.Match[str]
+
 
 class PolicyError(Exception):
     """The policy, or a plugin that it depends on, cannot be loaded."""
@@ -32,12 +34,14 @@ class Statement:
         return f"{self.file}:{line}: {message}"
 
 
+def tokens(text: str) -> Iterator[Token]:
+    return (match for match in _TOKEN.finditer(text) if not match[0].startswith("//"))
+
+
 def statements(file: str, text: str) -> Iterator[Statement]:
     start, line, counted, depth, operators = None, 1, 0, 0, 0
-    for match in _TOKEN.finditer(text):
+    for match in tokens(text):
         token = match[0]
-        if token.startswith("//"):
-            continue
         if start is None:
             start = match.start()
             line, counted = line + text.count("\n", counted, start), start
@@ -51,3 +55,14 @@ def statements(file: str, text: str) -> Iterator[Statement]:
             start, depth, operators = None, 0, 0
     if start is not None:
         yield Statement(file, line, text[start:])
+
+
+def quote(text: str) -> str:
+    """As a string in Cedar."""
+
+    def escape(character: str) -> str:
+        if character in '"\\':
+            return f"\\{character}"
+        return character if character.isprintable() else f"\\u{{{ord(character):x}}}"
+
+    return f'"{"".join(map(escape, text))}"'

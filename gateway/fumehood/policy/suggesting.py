@@ -6,8 +6,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from . import schema
-from .authoring import Permit, quote
+from .authoring import Permit
 from .policy import Question, RequestQuestion
+from .source import quote
 
 _MOST_VALUES = 20
 _LONGEST_VALUE = 300
