@@ -1,12 +1,16 @@
 """Validates a plugin's arguments against its JSON Schema."""
 
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import reduce
 from typing import Any
 
 from jsonschema import Draft202012Validator, SchemaError, validators
 from referencing import Registry
-from referencing.exceptions import Unresolvable
 
 from ..text import clip
+from .completion import complete
+from .subschema import Subschema, describe
 from .tool import Arguments
 
 
@@ -17,38 +21,28 @@ class Validator:
         try:
             kind.check_schema(schema)
         except SchemaError as error:
-            raise ValueError(_describe(error)) from None
+            raise ValueError(describe(error)) from None
         if schema.get("type", "object") != "object":
             raise ValueError('its type must be "object"')
         # An argument that the schema does not declare is one that no rule could see.
         self.schema = {"type": "object", "properties": {}, "additionalProperties": False} | schema
         # With a registry of its own, the library fetches no `$ref` from the network.
-        self._validator = kind(self.schema, registry=Registry())
+        self.root = Subschema.root(kind(self.schema, registry=Registry()))
 
     def parse(self, arguments: Arguments) -> Arguments:
-        arguments = _with_defaults(self.schema, arguments)
         try:
-            error = next(self._validator.iter_errors(arguments), None)
-        except (Unresolvable, RecursionError) as fault:
-            raise ValueError(f"the tool's schema cannot be applied: {fault}") from None
-        if error:
-            raise ValueError(_describe(error))
-        return dict(arguments)
+            completed: Arguments = complete(self.root, arguments)
+            refusal = self.root.refusal(completed)
+        except Exception as fault:  # noqa: BLE001 - a `$ref` can lead to what no metaschema checked
+            cause = clip(str(fault), 300)
+            raise ValueError(f"the tool's schema cannot be applied: {cause}") from None
+        if refusal:
+            raise ValueError(refusal)
+        return completed
 
-
-def _with_defaults(schema: Any, value: Any) -> Any:
-    """Filled in here, so that the policy sees the values that the handler gets."""
-    if not isinstance(schema, dict):
-        return value
-    if isinstance(value, float) and value.is_integer() and schema.get("type") == "integer":
-        return int(value)
-    if not isinstance(value, dict):
-        return value
-    fields = {n: f for n, f in schema.get("properties", {}).items() if isinstance(f, dict)}
-    given = {name: field["default"] for name, field in fields.items() if "default" in field} | value
-    return {name: _with_defaults(fields.get(name), inner) for name, inner in given.items()}
-
-
-def _describe(error: Any) -> str:
-    place, message = ".".join(map(str, error.absolute_path)), clip(error.message, 300)
-    return f"{clip(place, 200)}: {message}" if place else message
+    def accepts(self, path: Sequence[str], value: Any) -> bool:
+        """True also if the schema cannot be applied, which `check_schema` reports."""
+        with suppress(Exception):
+            schema = reduce(lambda outer, name: outer.fields()[name], path, self.root)
+            return not schema.refusal(value)
+        return True

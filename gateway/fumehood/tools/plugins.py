@@ -1,9 +1,10 @@
 """Tools from `plugins/NAME/plugin.json`. Their code is read as bytes, and runs in containers."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal
+from functools import partial
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import Field, ValidationError
 
@@ -11,8 +12,12 @@ from fumehood_sandbox import Work
 
 from ..egress.hosts import Hosts
 from ..parsing import Strict, explain, parse_json
+from ..remarks import Remark
 from .panels import Panel, PanelEntry
 from .tool import Arguments, Tool
+
+if TYPE_CHECKING:
+    from .subschema import Subschema
 
 MANIFEST = "plugin.json"
 
@@ -68,6 +73,15 @@ class Plugin:
     """By its manifest. The settings can switch it off too."""
     tools: list[Tool]
     panel: Panel | None
+    check: Callable[[], Iterator[Remark]]
+    """Looks for what would fail its calls. Loading does not, so that fails no other tool's."""
+
+
+@dataclass(frozen=True)
+class _Handler:
+    module: str
+    function: str
+    schema: "Subschema"
 
 
 def load(folder: str, files: Mapping[str, bytes]) -> Plugin:
@@ -77,20 +91,38 @@ def load(folder: str, files: Mapping[str, bytes]) -> Plugin:
         raise PluginError(explain(_Manifest, error)) from None
     except ValueError as error:
         raise PluginError(f"it is not JSON in UTF-8: {error}") from None
-    tools = []
+    tools, handlers = [], []
     for index, entry in enumerate(manifest.tools):
         try:
-            tools.append(_tool(folder, entry, files))
+            tool, handler = _tool(folder, entry, files)
         except PluginError as error:
             raise PluginError(f"tools.{index}.{error}") from None
+        tools.append(tool)
+        handlers.append(handler)
     try:
         panel = Panel.of(manifest.panel, files) if manifest.panel else None
     except ValueError as error:
         raise PluginError(f"panel: {error}") from None
-    return Plugin(manifest.version, manifest.description, manifest.enabled, tools, panel)
+    check = partial(_check, folder, files, handlers)
+    return Plugin(manifest.version, manifest.description, manifest.enabled, tools, panel, check)
 
 
-def _tool(folder: str, entry: _ToolEntry, files: Mapping[str, bytes]) -> Tool:
+def _check(folder: str, files: Mapping[str, bytes], handlers: list[_Handler]) -> Iterator[Remark]:
+    from .code_check import Code
+    from .schema_check import check_schema
+
+    code = Code(folder, files)
+    for index, handler in enumerate(handlers):
+        tool, schema = f"plugins/{folder}/{MANIFEST}: tools.{index}", handler.schema
+        for place, message in check_schema(schema):
+            yield Remark(f"{tool}.parameters{place}: {message}")
+        declared = schema.keywords["properties"]
+        for message in code.check(handler.module, handler.function, declared, schema.is_closed()):
+            yield Remark(f"{tool}.handler: {message}")
+    yield from code.remarks
+
+
+def _tool(folder: str, entry: _ToolEntry, files: Mapping[str, bytes]) -> tuple[Tool, _Handler]:
     from .json_schema import Validator  # slow to import, and most gateways have no plugin
 
     module, function = _handler(entry.handler, files)
@@ -99,14 +131,25 @@ def _tool(folder: str, entry: _ToolEntry, files: Mapping[str, bytes]) -> Tool:
     except ValueError as error:
         raise PluginError(f"parameters: {error}") from None
 
-    def work(arguments: Arguments, _: Mapping[str, str]) -> Work:
-        # The task's env is withheld: with PYTHONPATH or LD_PRELOAD it would choose the code.
-        return Work.plugin(files, module, function, arguments)
+    declared = list(validator.root.keywords["properties"])
 
-    grants = tuple(entry.sandbox.network_allowlist), tuple(entry.secrets)
-    return Tool(
-        entry.name, entry.description, validator.schema, validator.parse, work, folder, *grants
+    def work(arguments: Arguments, _: Mapping[str, str]) -> Work:
+        left_out = [name for name in declared if name not in arguments]
+        # The task's env is withheld: with PYTHONPATH or LD_PRELOAD it would choose the code.
+        return Work.plugin(files, module, function, {"given": arguments, "left_out": left_out})
+
+    tool = Tool(
+        entry.name,
+        entry.description,
+        validator.schema,
+        validator.parse,
+        work,
+        plugin=folder,
+        hosts=tuple(entry.sandbox.network_allowlist),
+        secrets=tuple(entry.secrets),
+        accepts=validator.accepts,
     )
+    return tool, _Handler(module, function, validator.root)
 
 
 def _handler(text: str, files: Mapping[str, bytes]) -> tuple[str, str]:

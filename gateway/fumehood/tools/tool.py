@@ -1,4 +1,4 @@
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,6 +21,8 @@ class Tool:
     hosts: tuple[str, ...] = ()
     secrets: tuple[str, ...] = ()
     """A plugin's hosts and secrets join the task's, for this tool's calls."""
+    accepts: Callable[[Sequence[str], Any], bool] = lambda path, value: True
+    """Whether a plugin's schema allows this value for the argument at this path."""
 
     def for_openai(self) -> dict[str, Any]:
         function = {"name": self.name, "description": self.description, "parameters": self.schema}
