@@ -102,3 +102,32 @@ def test_a_handler_imports_nothing_that_the_task_wrote(host, plugin):
 def test_tools_are_listed_in_the_models_shapes(host, plugin, shape, schema_of):
     tools = host.http.get("/v1/tools", params={"format": shape}).json()["tools"]
     assert (len(tools), schema_of(tools[-1])["required"]) == (8, ["a", "b"])
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "def add(a, b, c, d=4): return [a, b, c, d]",
+        "import functools\n@functools.cache\ndef add(*, a, b, c, d=4): return [a, b, c, d]",
+    ],
+)
+def test_an_optional_argument_may_be_null_or_left_out(host, plugin, code):
+    manifest = json.loads((plugin / "plugin.json").read_text())
+    optional = [{"name": name, "type": "integer"} for name in "bcd"]
+    manifest["tools"][0]["parameters"][1:] = [optional[0] | {"default": 2}, *optional[1:]]
+    (plugin / "plugin.json").write_text(json.dumps(manifest))
+    (plugin / "plugin.py").write_text(code)
+    body = host.run(calls(("add", {"a": 1}), ("add", {"a": 1, "b": None, "c": None, "d": None})))
+    assert [call["stdout"] for call in body["calls"]] == ["[1, 2, null, 4]"] * 2
+
+
+def test_a_mistake_in_a_plugin_fails_the_check_and_no_other_call(host, plugin, tmp_path):
+    (plugin / "plugin.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')\ndef add(a): '\\d'")
+    result = host.cli("policy", "check")
+    assert (result.returncode, (tmp_path / "ran").exists()) == (1, False)
+    assert result.stderr.startswith(b"plugins/add/plugin.json: tools.0.handler: add() takes no")
+    assert host.http.get("/readyz").status_code == 200
+    assert host.result(calls(("python", {"code": "pass"})))["status"] == "ok"
+    host.configure(plugins__disabled="add")
+    assert host.cli("policy", "check").returncode == 0
+    host.configure(plugins__disabled=None)

@@ -85,3 +85,64 @@ def test_a_draft_is_checked_with_no_gateway(home):
     result = home.cli("policy", "check", "draft.cedar")
     assert (result.returncode, result.stderr[:14]) == (1, b"draft.cedar:3:")
     assert not home.data.exists()
+
+
+ALL = "permit (principal, action, resource);\n"
+NEVER = 'forbid (\n  principal == Key::"CI",\n  action, resource);\n'
+UNKNOWN = 'forbid (principal == Key::"cj", action, resource);\n'
+
+
+def test_a_rule_that_can_never_match_fails_the_check_and_nothing_else(gateway):
+    with gateway.policy(ALL + NEVER):
+        check, doctor = gateway.cli("policy", "check"), gateway.cli("doctor")
+        assert (check.returncode, doctor.returncode) == (1, 1)
+        assert check.stderr.startswith(b'policy.cedar:3: Key::"CI" can never match')
+        assert b"FAILED  policy   policy.cedar:3" in doctor.stdout
+        assert gateway.http.get("/readyz").status_code == 200
+        gateway.run(python("pass"))
+        gateway.allow("python")
+
+
+def test_a_key_that_does_not_exist_is_a_warning_in_the_policy_and_in_a_draft(gateway):
+    (gateway.root / "draft.cedar").write_text(UNKNOWN)
+    token = gateway.new_key("policy-reader", "auditor")
+    remote = {"FUMEHOOD_URL": gateway.url, "FUMEHOOD_TOKEN": token}
+    with gateway.policy(UNKNOWN):
+        for draft, env in ([], {}), (["draft.cedar"], {}), (["draft.cedar"], remote):
+            result = gateway.cli("policy", "check", *draft, env=env)
+            assert result.returncode == 0
+            assert b".cedar:1: there is no key `cj`; did you mean ci?" in result.stderr
+
+
+def test_a_submitter_learns_nothing_of_the_rules_from_a_check(gateway):
+    (gateway.root / "draft.cedar").write_text(NEVER)
+    remote = {"FUMEHOOD_URL": gateway.url, "FUMEHOOD_TOKEN": gateway.token}
+    with gateway.policy(NEVER):
+        assert gateway.http.post("/v1/policy/check", json={}).status_code == 403
+        assert b"takes an admin or an auditor" in gateway.cli("policy", "check", env=remote).stderr
+    assert b"draft.cedar:2: " in gateway.cli("policy", "check", "draft.cedar", env=remote).stderr
+
+
+def test_repeated_flags_are_all_written_or_none_is(gateway):
+    allow = ["policy", "allow", "--key=ci", "--key=local", "--tool=file_list", "--path=."]
+    with gateway.policy(""):
+        for flag, cause in [
+            ("--path=/workspace/a/*", b'write "a/*"'),
+            ("--tool=python", b"`args.path`"),
+            ("--key=nobody", b"there is no key nobody"),
+        ]:
+            assert cause in gateway.cli(*allow, flag).stderr
+        assert not (gateway.data / "policy.cedar").read_bytes()
+        result = gateway.cli(*allow, "--path=a/*", "--image=default", "--image=later")
+        assert result.stdout.count(b"permit") == 4
+        assert result.stderr.startswith(b"warning: there is no image `later`")
+        gateway.run(calls(("file_list", {})))
+        assert_denied(gateway, calls(("file_list", {"path": "b"})))
+
+
+@pytest.mark.parametrize(
+    "flags", [["--method=POST"], ["--url=https://a.test", "--image=big"], ["--url=x", "--env=A"]]
+)
+def test_explain_refuses_a_flag_that_would_not_count(home, flags):
+    result = home.cli("policy", "explain", "--tool=python", *flags)
+    assert (b"--url" in result.stderr, home.data.exists()) == (True, False)

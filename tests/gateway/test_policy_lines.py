@@ -88,14 +88,18 @@ def problems(text):
     return Snapshot.compile({"policy.cedar": text.encode()}).problems
 
 
-@pytest.mark.parametrize("is_from_windows", [False, True])
+@pytest.mark.parametrize(("mark", "line_end"), [("", "\n"), ("\ufeff", "\r\n")])
 @pytest.mark.parametrize(("right", "wrong", "message"), SLIPS)
-def test_an_error_is_reported_at_its_own_line(right, wrong, message, is_from_windows):
+def test_an_error_is_reported_at_its_own_line(right, wrong, message, mark, line_end):
     line = RULE[: RULE.index(right)].count("\n") + 1
     text = RULE.replace(right, wrong, 1)
-    problem = problems("\ufeff" + text.replace("\n", "\r\n") if is_from_windows else text)[0]
+    problem = problems(mark + text.replace("\n", line_end))[0]
     assert problem.startswith(f"policy.cedar:{line}: ")
     assert message in problem
+
+
+def test_a_carriage_return_alone_ends_a_line_too():
+    assert problems(RULE.replace("443", "x").replace("\n", "\r"))[0].startswith("policy.cedar:13: ")
 
 
 def test_an_error_far_down_a_long_rule_is_found():

@@ -5,6 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 from pydantic_core import to_json
 
+from ..admin.policy import Draft
 from ..audit.auditor import Export, Search
 from ..audit.filters import Filters
 from ..audit.policy_review import Hypothetical, Replay
@@ -56,6 +57,13 @@ async def prove_inclusion(request: Request, seq: int) -> Response:
 async def prove_consistency(request: Request, old_size: int) -> Response:
     """The checkpoint, and an RFC 6962 proof that it extends the one of `old_size` records."""
     return json_reply(gateway_of(request).auditor.consistency(caller_of(request), old_size))
+
+
+@router.post("/policy/check", openapi_extra=openapi.takes(Draft))
+async def check(request: Request) -> Response:
+    """The `problems`, `mistakes` and `warnings` of the plugins and of the policy, or a draft."""
+    draft = await read_body(request, Draft)
+    return json_reply(await gateway_of(request).policy.examine(caller_of(request), draft))
 
 
 @router.post("/policy/explain", openapi_extra=openapi.takes(Hypothetical))

@@ -10,6 +10,7 @@ from ..datadir import DataDir
 from ..text import printable
 from . import exits, show
 from .connect import connect, remote
+from .findings import findings_of
 from .options import DataDirOption, data_directory
 
 Status = dict[str, Any]
@@ -24,7 +25,7 @@ def doctor(data_dir: DataDirOption = None) -> None:
         status = client.request("GET", "/v1/status")
         checks: dict[str, Callable[[], str]] = {
             "gateway": lambda: f"version {status['version']}, with the key {status['key']}",
-            "policy": lambda: _check_policy(status),
+            "policy": lambda: _check_policy(findings_of(client)),
         }
         if not remote():
             checks |= {
@@ -52,10 +53,11 @@ def _report(name: str, check: Callable[[], str]) -> bool:
     return is_good
 
 
-def _check_policy(status: Status) -> str:
-    if problems := status["policy"]["problems"]:
-        raise _CheckError("; ".join(problems))
-    return f"valid, rules: {status['policy']['rules']}"
+def _check_policy(found: dict[str, Any]) -> str:
+    warnings = [f"warning: {warning}" for warning in found["warnings"]]
+    if faults := found["problems"] + found["mistakes"]:
+        raise _CheckError("; ".join(faults + warnings))
+    return "; ".join([f"valid, rules: {found['rules']}", *warnings])
 
 
 def _check_forwarding(status: Status) -> str:

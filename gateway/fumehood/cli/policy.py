@@ -1,20 +1,21 @@
 """`fumehood policy`."""
 
-import json
 from pathlib import Path
 from typing import Annotated, Any
-from urllib.parse import unquote, urlsplit
 
 import typer
 
 from ..text import printable
 from . import exits, records, show
 from .admin import request
-from .connect import remote
+from .connect import connect
 from .filters import Filters, with_filters
+from .findings import findings_of
 from .options import DataDirOption, JsonOption, data_directory, group
 
 app = group("The Cedar policy, in policy.cedar.")
+
+_Many = list[str] | None
 
 
 @app.command()
@@ -25,87 +26,90 @@ def check(
     ] = None,
     data_dir: DataDirOption = None,
 ) -> None:
-    """Check the policy and the plugins, and give the file and line of each problem."""
+    """Check the policy and the plugins, and give the file and line of each mistake."""
     if file:
-        problems, rules = _check_draft(file, data_dir)
+        from .draft import findings_in_draft
+
+        found = findings_in_draft(file, data_directory(data_dir))
     else:
-        policy = request(data_dir, "GET", "status")["policy"]
-        problems, rules = policy["problems"], policy["rules"]
-    for problem in problems:
-        show.say(problem)
-    if problems:
+        with connect(data_directory(data_dir), "owner") as client:
+            found = findings_of(client)
+    for fault in (faults := found["problems"] + found["mistakes"]):
+        show.say(fault)
+    _warn(found)
+    if faults:
         raise typer.Exit(exits.FAILED)
-    print(f"The policy is valid: {rules} rule{'s' * (rules != 1)}.")
+    print(f"The policy is valid: {found['rules']} rule{'s' * (found['rules'] != 1)}.")
 
 
 @app.command()
 def allow(
-    tool: Annotated[str | None, typer.Option(metavar="NAME")] = None,
-    host: Annotated[str | None, typer.Option(metavar="NAME", help="Requests to this host")] = None,
-    method: Annotated[str | None, typer.Option(metavar="WORD", help="With this method")] = None,
-    secret: Annotated[str | None, typer.Option(metavar="NAME", help="Use of this secret")] = None,
-    key: Annotated[str | None, typer.Option(metavar="NAME", help="For this key")] = None,
-    role: Annotated[str | None, typer.Option(metavar="NAME", help="Or all in this role")] = None,
-    image: Annotated[str | None, typer.Option(metavar="NAME", help="Just in this image")] = None,
-    scope: Annotated[str, typer.Option(help="With `task`, in either scope")] = "call",
-    path: Annotated[
-        str | None, typer.Option(metavar="GLOB", help="For a file tool or a host")
+    tool: Annotated[_Many, typer.Option(metavar="NAME")] = None,
+    host: Annotated[_Many, typer.Option(metavar="NAME", help="Requests to this host")] = None,
+    method: Annotated[_Many, typer.Option(metavar="WORD", help="With this method")] = None,
+    secret: Annotated[_Many, typer.Option(metavar="NAME", help="Use of this secret")] = None,
+    key: Annotated[_Many, typer.Option(metavar="NAME", help="For this key")] = None,
+    role: Annotated[_Many, typer.Option(metavar="NAME", help="Or all in this role")] = None,
+    image: Annotated[_Many, typer.Option(metavar="NAME", help="Just in this image")] = None,
+    scope: Annotated[
+        _Many, typer.Option(metavar="WORD", help="`call`, the default; or `task`, for either scope")
     ] = None,
-    program: Annotated[str | None, typer.Option(metavar="NAME", help="For run_command")] = None,
+    path: Annotated[_Many, typer.Option(metavar="GLOB", help="For a file tool or a host")] = None,
+    program: Annotated[_Many, typer.Option(metavar="NAME", help="For run_command")] = None,
     data_dir: DataDirOption = None,
 ) -> None:
-    """Add a rule that permits a tool, a host or a secret, and print it."""
-    permit = {"key": key, "role": role, "image": image, "path": path, "program": program}
-    permit |= {"host": host, "method": method, "secret": secret}
-    print(
-        request(data_dir, "POST", "policy", "allow", tool=tool, scope=scope, **permit)["rule"],
-        end="",
-    )
+    """Add rules that permit tools, hosts or secrets, and print them. Options can be repeated."""
+    options = {"tool": tool, "key": key, "role": role, "image": image, "scope": scope, "path": path}
+    options |= {"program": program, "host": host, "method": method, "secret": secret}
+    answer = request(data_dir, "POST", "policy", "allow", **_given(options))
+    print(answer["rule"], end="")
+    _warn(answer)
 
 
-def _check_draft(file: Path, data_dir: Path | None) -> tuple[list[str], int]:
-    """Needs no gateway. The tools are the built-in ones, and the local data directory's plugins."""
-    from ..policy import PolicyError
-    from ..rules import Snapshot, read_files
-    from ..rules.files import POLICY
+def _given(options: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
 
-    datadir = data_directory(data_dir)
-    try:
-        files = read_files(datadir) if datadir.policy.exists() and not remote() else {}
-    except PolicyError as error:
-        return error.problems, 0
-    snapshot = Snapshot.compile(files | {POLICY: file.read_bytes()})
-    problems = [problem.replace(f"{POLICY}:", f"{file}:", 1) for problem in snapshot.problems]
-    return problems, len(snapshot.policy.rules) if snapshot.policy else 0
+
+def _warn(answer: dict[str, Any]) -> None:
+    for warning in answer["warnings"]:
+        show.say(f"warning: {warning}")
 
 
 @app.command()
 def explain(
     tool: Annotated[str, typer.Option(metavar="NAME")],
     key: Annotated[str, typer.Option(metavar="NAME")] = "local",
-    arguments: Annotated[str, typer.Option(metavar="JSON")] = "{}",
-    image: Annotated[str, typer.Option(metavar="NAME")] = "default",
-    scope: Annotated[str, typer.Option(metavar="WORD")] = "call",
-    env: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="A variable that is set")
-    ] = None,
-    secret: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="A secret that is used")
-    ] = None,
+    arguments: Annotated[str | None, typer.Option(metavar="JSON")] = None,
+    image: Annotated[str | None, typer.Option(metavar="NAME")] = None,
+    scope: Annotated[str | None, typer.Option(metavar="WORD", help="call or task")] = None,
+    env: Annotated[_Many, typer.Option(metavar="NAME", help="A variable that is set")] = None,
+    secret: Annotated[_Many, typer.Option(metavar="NAME", help="A secret that is used")] = None,
     url: Annotated[
         str | None, typer.Option("--url", metavar="URL", help="Ask about this request instead")
     ] = None,
-    method: Annotated[str, typer.Option(metavar="WORD", help="Of the request")] = "GET",
+    method: Annotated[
+        str | None, typer.Option(metavar="WORD", help="Of the request; GET by default")
+    ] = None,
     wants_json: JsonOption = False,
     data_dir: DataDirOption = None,
 ) -> None:
     """Say which rules would decide a call or a request. Exits 0 if it would be allowed."""
+    from ..parsing import parse_json
+
+    call = _given({"arguments": arguments, "image": image, "scope": scope, "env": env})
+    if url is not None and call:
+        message = "no rule sees it in a request; ask about the call without --url"
+        raise typer.BadParameter(message, param_hint=f"--{next(iter(call))}")
+    if not url and (method is not None or url is not None):
+        raise typer.BadParameter("give the URL of the request", param_hint="--url")
+    if env:  # a rule sees just the names
+        call["env"] = [variable.partition("=")[0] for variable in env]
     try:
-        call = {"key": key, "tool": tool, "arguments": json.loads(arguments), "env": env or []}
+        call["arguments"] = parse_json(arguments.encode()) if arguments is not None else {}
     except ValueError as error:
         raise typer.BadParameter(f"it is not JSON: {error}", param_hint="--arguments") from None
-    call |= {"secrets": secret or [], "method": method, **(_locate(url) if url else {})}
-    answer = request(data_dir, "POST", "policy", "explain", image=image, scope=scope, **call)
+    call |= _given({"key": key, "tool": tool, "secrets": secret, "url": url, "method": method})
+    answer = request(data_dir, "POST", "policy", "explain", **call)
     if wants_json:
         show.as_json(answer)
     else:
@@ -113,17 +117,6 @@ def explain(
         for rule in answer["rules"]:
             print(printable(f"\n// policy.cedar:{rule['line']}\n{rule['text']}", keep="\n\r\t"))
     raise typer.Exit(0 if answer["decision"] == "allow" else exits.DENIED)
-
-
-def _locate(text: str) -> dict[str, Any]:
-    try:
-        url = urlsplit(text)
-        if not url.hostname:
-            raise ValueError("give a URL such as https://example.com/path")
-        origin = {"scheme": url.scheme, "host": url.hostname, "port": url.port}
-    except ValueError as error:
-        raise typer.BadParameter(str(error), param_hint="--url") from None
-    return origin | {"path": unquote(url.path) or "/", "query": url.query}
 
 
 @app.command()

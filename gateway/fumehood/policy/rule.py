@@ -77,18 +77,21 @@ class Checker:
 
 def _is_bare_host(text: str) -> bool:
     try:
-        return split_authority(f"[{text}]" if text.count(":") > 1 else text) == (text, None)
+        return _spell_host(text) == text
     except ValueError:
         return False
+
+
+def _spell_host(text: str) -> str:
+    return split_authority(f"[{text}]" if text.count(":") > 1 else text)[0]
 
 
 def _explain_host(text: str) -> str:
     message = f"`{text}` matches nothing: a Host is one name in lower case"
     message += ", with no scheme, port, path or wildcard"
     with suppress(ValueError):
-        name = urlsplit(text if "://" in text else f"//{text}").hostname or ""
-        if _is_bare_host(name := name.removesuffix(".")):
-            message += f"; write Host::{quote(name)}"
+        name = (urlsplit(text).hostname or "") if "://" in text else text.partition("/")[0]
+        message += f"; write Host::{quote(_spell_host(name))}"
     return message
 
 

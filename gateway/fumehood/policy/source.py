@@ -30,7 +30,7 @@ class Statement:
     text: str
 
     def problem(self, message: str, offset: int = 0) -> str:
-        line = self.line + self.text.count("\n", 0, offset)
+        line = self.line + _count_lines(self.text[:offset])
         return f"{self.file}:{line}: {message}"
 
 
@@ -44,7 +44,7 @@ def statements(file: str, text: str) -> Iterator[Statement]:
         token = match[0]
         if start is None:
             start = match.start()
-            line, counted = line + text.count("\n", counted, start), start
+            line, counted = line + _count_lines(text[counted:start]), start
         depth += (token in ("(", "[", "{")) - (token in (")", "]", "}"))
         operators += token in _OPERATORS
         if depth > _MAX_DEPTH or operators > _MAX_OPERATORS:
@@ -55,6 +55,10 @@ def statements(file: str, text: str) -> Iterator[Statement]:
             start, depth, operators = None, 0, 0
     if start is not None:
         yield Statement(file, line, text[start:])
+
+
+def _count_lines(text: str) -> int:
+    return text.count("\n") + text.count("\r") - text.count("\r\n")
 
 
 def quote(text: str) -> str:

@@ -58,10 +58,7 @@ class Suggestion:
     def cedar(self) -> str:
         rules = [self._rule(*group, seen) for group, seen in sorted(self._seen.items())]
         taken: set[str] = set()
-        for permit in self._permits:
-            rules.append(permit.cedar(taken))
-            taken.add(rules[-1].split('"')[1])
-        return "\n".join(rules)
+        return "\n".join([*rules, *(permit.cedar(taken) for permit in self._permits)])
 
     def _rule(self, tool: str, image: str, seen: _Seen) -> str:
         env = (

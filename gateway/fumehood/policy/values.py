@@ -32,20 +32,20 @@ def record(**fields: CedarType) -> CedarType:
 
 
 def cedar_type(schema: Schema) -> CedarType:
-    kind = _kind(schema)
+    kind = kind_of(schema)
     if kind == "number":
         return record(floor=LONG, ceil=LONG, text=STRING)
     if kind != "object":
         return _SIMPLE.get(kind, STRING)
     fields = {
         name: cedar_type(field) | {"required": _is_always_there(name, field, schema)}
-        for name, field in _fields(schema).items()
+        for name, field in fields_of(schema).items()
     }
     return record(**fields)
 
 
 def cedar_value(schema: Schema, value: Any) -> Any:
-    kind = _kind(schema)
+    kind = kind_of(schema)
     if kind == "number":
         floor, ceil = _saturate(math.floor(value)), _saturate(math.ceil(value))
         return {"floor": floor, "ceil": ceil, "text": json.dumps(value)}
@@ -54,15 +54,19 @@ def cedar_value(schema: Schema, value: Any) -> Any:
     if kind == "object":
         return {
             name: cedar_value(field, inner)
-            for name, field in _fields(schema).items()
+            for name, field in fields_of(schema).items()
             if (inner := value.get(name, field.get("default"))) is not None
         }
     if kind in _SIMPLE:
         return value
+    return as_json(value)
+
+
+def as_json(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False, separators=(",", ":"), sort_keys=True)
 
 
-def _kind(schema: Schema) -> str:
+def kind_of(schema: Schema) -> str:
     kinds = _kinds(schema) - {"null"}
     kind = kinds.pop() if len(kinds) == 1 else "json"
     return "json" if kind == "object" and "properties" not in schema else kind
@@ -73,7 +77,7 @@ def _kinds(schema: Schema) -> set[str]:
     return {kinds} if isinstance(kinds, str) else set(kinds or ["json", "null"])
 
 
-def _fields(schema: Schema) -> dict[str, Schema]:
+def fields_of(schema: Schema) -> dict[str, Schema]:
     """Cedar's JSON gives names such as `__entity` and `__extn` a meaning, so they are left out."""
     return {
         name: field if isinstance(field, Mapping) else {}  # `true` is a schema too

@@ -29,14 +29,18 @@ def stamp_files(datadir: DataDir) -> Stamps:
 
 def read_files(datadir: DataDir) -> dict[str, bytes]:
     sizes = {name: stamp[-1] for name, stamp in stamp_files(datadir).items()}
-    if sizes[POLICY] > MAX_POLICY_BYTES:
-        raise PolicyError([f"{POLICY}: it is larger than {MAX_POLICY_BYTES >> 20} MB"])
+    check_policy_size(sizes[POLICY])
     if sum(sizes.values()) - sizes[POLICY] > _MAX_PLUGIN_BYTES:
         raise _too_much()
     try:
         return {name: (datadir.root / name).read_bytes() for name in sorted(sizes)}
     except OSError as error:
         raise PolicyError([f"{error.filename}: {error.strerror}"]) from None
+
+
+def check_policy_size(size: int) -> None:
+    if size > MAX_POLICY_BYTES:
+        raise PolicyError([f"{POLICY}: it is larger than {MAX_POLICY_BYTES >> 20} MB"])
 
 
 def plugin_files(datadir: DataDir) -> Iterator[str]:

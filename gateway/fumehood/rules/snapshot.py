@@ -11,7 +11,7 @@ from ..policy.schema import GROUPS
 from ..text import SAVE_AS_UTF8
 from ..tools import BUILT_IN_TOOLS, Tool, plugins
 from ..tools.plugins import Plugin
-from .files import POLICY
+from .files import POLICY, check_policy_size
 
 _RESERVED = {*GROUPS, "connect", "use_secret"}
 
@@ -41,7 +41,7 @@ class Snapshot:
         try:
             tools, loaded = _load_tools(files)
             # Rules may go on naming a tool that is switched off.
-            policy = Policy(POLICY, _decode(files[POLICY]), tools.values())
+            policy = Policy(POLICY, decode_policy(files[POLICY]), tools.values())
         except PolicyError as error:
             return cls(files, disabled, problems=error.problems, listing=listing)
         switched_off = {*disabled, *(n for n, plugin in loaded.items() if not plugin.is_enabled)}
@@ -49,7 +49,8 @@ class Snapshot:
         return cls(files, disabled, policy, callable_tools, listing=listing, plugins=loaded)
 
 
-def _decode(policy: bytes) -> str:
+def decode_policy(policy: bytes) -> str:
+    check_policy_size(len(policy))
     try:
         # ASCII in UTF-16 is valid UTF-8, but for its NULs.
         return policy.replace(b"\0", b"\xff").decode("utf-8-sig")

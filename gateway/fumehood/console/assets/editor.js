@@ -28,7 +28,8 @@ function start(editor) {
 
   function paint() {
     const isPlain = editor.classList.toggle("plain", area.value.length > MOST_COLOURED);
-    const wrong = [...check.textContent.matchAll(/policy\.cedar:(\d+)/g)].map((match) => match[1] - 1);
+    const problems = [...check.querySelectorAll(".problem")];
+    const wrong = problems.map((problem) => problem.textContent.match(/policy\.cedar:(\d+)/)?.[1] - 1);
     const lines = isPlain ? [] : area.value.split("\n");
     editor.firstChild.replaceChildren(...lines.map((text, n) => paintLine(text, wrong.includes(n))));
   }

@@ -17,14 +17,16 @@ _MOST_DIFFED_LINES = 20_000
 async def editor(visit: Visit) -> Response:
     saved = visit.gateway.policy.read(visit.caller)
     snapshot, text = visit.gateway.services.rules.current(), _text(saved)
-    values = {"snapshot": snapshot, "hiding": lines_that_hide(text)}
+    findings = await visit.gateway.policy.examine_rules(visit.caller, snapshot)
+    values = {"snapshot": snapshot, "findings": findings, "hiding": lines_that_hide(text)}
     return visit.page("policy", text=text, base=sha256(saved).hexdigest(), **values)
 
 
 async def check(visit: Visit) -> Response:
     text = visit.form.get("text", "")
     draft = await visit.gateway.policy.check(visit.caller, text.encode())
-    return visit.page("policy_check", snapshot=draft, hiding=lines_that_hide(text))
+    findings = await visit.gateway.policy.examine_rules(visit.caller, draft)
+    return visit.page("policy_check", findings=findings, hiding=lines_that_hide(text))
 
 
 async def review(visit: Visit) -> Response:
@@ -39,6 +41,7 @@ async def review(visit: Visit) -> Response:
     return visit.page(
         "policy_review",
         problems=draft.problems,
+        mistakes=(await gateway.policy.examine_rules(caller, draft)).mistakes,
         diff=await asyncio.to_thread(_diff, _text(saved), text),
         replay=replay,
         replaces=digest,
