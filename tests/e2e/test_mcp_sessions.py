@@ -13,7 +13,7 @@ from tests.harness.gateway import eventually, shell
 
 pytestmark = pytest.mark.anyio
 
-URL = "/mcp?tool=shell_command"
+URL = "/mcp?tool=shell_command&timeout=2m"
 HANDLE = "fumehood_workspace"
 ACCEPT = {"Accept": "application/json, text/event-stream"}
 
