@@ -74,6 +74,7 @@ def test_a_body_with_nulls_and_the_default_scope_gives_one_rule():
         ({"secret": "A", "tool": "python", "image": "big"}, "`image`"),
         ({"host": "a.test", "scope": ["call"]}, "`scope`"),
         ({"secret": "A", "scope": "task"}, "`scope`"),
+        ({"tool": "python", "scope": "tsk"}, "^scope.0: Input should be 'call' or 'task'$"),
         ({"secret": "A", "path": "a"}, "`path`"),
         ({"host": "a.test", "tool": "run_command", "program": "curl"}, "`program`"),
         ({"tool": ["run_command", "python"], "program": "ls"}, "`program`"),

@@ -21,10 +21,10 @@ _Text = Annotated[str, Field(min_length=1, max_length=4000)]
 _Scope = Literal["call", "task"]
 
 
-def _one_or_more(item: Any) -> BeforeValidator:
+def _one_or_more(item: Any, default: str | None = None) -> BeforeValidator:
     def as_tuple(value: object) -> object:
         if not isinstance(value, list):
-            return () if value is None else (value,)
+            return () if value in (None, default) else (value,)
         if not 0 < len(value) <= _MOST_VALUES:  # an empty list must not come to mean any value
             raise ValueError(f"give from 1 to {_MOST_VALUES} values")
         return tuple(each for index, each in enumerate(value) if each not in value[:index])
@@ -45,7 +45,8 @@ class Permit(Strict):
     key: _Texts = ()
     role: Annotated[tuple[Role, ...], _one_or_more(Role)] = ()
     image: _Texts = ()
-    scope: _Scope | Annotated[list[_Scope], Field(min_length=1, max_length=_MOST_VALUES)] = "call"
+    scope: Annotated[tuple[_Scope, ...], _one_or_more(_Scope, default="call")] = ()
+    """`call` by default. With `task`, either scope is permitted."""
     path: _Texts = ()
     """`*` stands for any characters, slashes too."""
     program: _Texts = ()
@@ -69,7 +70,7 @@ class Permit(Strict):
         is_for_commands = is_for_calls and self.tool == ("run_command",)
         for name, is_lost, home in (
             ("image", self.image and not is_for_calls, "a tool, with no host or secret"),
-            ("scope", self.scope != "call" and not is_for_calls, "a tool, with no host or secret"),
+            ("scope", self.scope and not is_for_calls, "a tool, with no host or secret"),
             ("program", self.program and not is_for_commands, "the tool run_command alone"),
             ("path", self.path and self.secret, "a host, or a tool that takes a path"),
             ("method", self.method and not self.host, "a host"),
@@ -87,7 +88,7 @@ class Permit(Strict):
             tool=(tool,),
             key=(question.key,),
             image=(question.image,),
-            scope=question.scope,
+            scope=("task",) if question.scope == "task" else (),
             path=(arguments.get("path", "."),) if tool in _FILE_TOOLS else (),
             program=(arguments["argv"][0],) if tool == "run_command" else (),
         )
@@ -101,7 +102,7 @@ class Permit(Strict):
     def command(self) -> str:
         words = ["fumehood", "policy", "allow"]
         for name, values in self.model_dump(exclude_defaults=True).items():
-            for value in [values] if isinstance(values, str) else values:
+            for value in values:
                 words += [f"--{name}", value]
         return shlex.join(words)
 
