@@ -18,6 +18,8 @@ from ..errors import StartError
 from ..storage import signer_in
 from . import FORMAT_VERSION, SEAL
 
+_NOT_WHOLE = "it is cut short, or is not a backup of fumehood's"
+
 
 def restore(archive: Path, datadir: DataDir) -> Verified:
     """Returns what the backup's log was found to be."""
@@ -44,12 +46,15 @@ def restore(archive: Path, datadir: DataDir) -> Verified:
 
 def _unpack(archive: Path, staged: DataDir) -> None:
     with archive.open("rb") as file:
-        saved = save(file, staged.root)
+        try:
+            saved = save(file, staged.root)
+        except tarfile.ReadError:
+            raise tarfile.ReadError(_NOT_WHOLE) from None
     try:
         seal = dict(json.loads((staged.root / SEAL).read_bytes()))
         (staged.root / SEAL).unlink()
     except (FileNotFoundError, TypeError, ValueError):
-        raise tarfile.ReadError("it is cut short, or is not a backup of fumehood's") from None
+        raise tarfile.ReadError(_NOT_WHOLE) from None
     if seal.get("version") != FORMAT_VERSION:
         raise tarfile.ReadError("it is from a later release; upgrade fumehood")
     if seal.get("files") != len(saved.files) - 1 or staged.audit.exists():
