@@ -7,7 +7,7 @@ import tar from "tar-stream";
 
 import type { Archive, UploadOptions } from "../platform.js";
 import { type Member, select } from "./select.js";
-import { type Chunks, spool, watched } from "./spool.js";
+import { CHUNK, type Chunks, spool, watched } from "./spool.js";
 
 export async function pack(path: string, options: UploadOptions): Promise<Archive> {
   const { members, skipped, source } = await select(path, options.exclude);
@@ -43,7 +43,7 @@ function timeOf(mtimeNs: bigint) {
 
 async function* read(path: string, size: number) {
   if (size === 0) return;
-  const file = createReadStream(path, { end: size - 1, highWaterMark: Math.min(size, 1 << 18) });
+  const file = createReadStream(path, { end: size - 1, highWaterMark: Math.min(size, CHUNK) });
   yield* file;
   if (file.bytesRead < size) throw new Error(`${path} changed while it was being read; try again`);
 }
