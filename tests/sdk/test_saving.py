@@ -65,12 +65,6 @@ CASES = {
         {"a": "mine"},
     ),
     "was pulled before": ("pulled", "here", EARLIER, WRITTEN),
-    "was pulled, and then reverted there": (
-        "pulled",
-        "here",
-        EARLIER | {"changed": False},
-        WRITTEN,
-    ),
     "was made there, and pulled": ("pulled", None, EARLIER | {"named": False}, WRITTEN),
     "was made there, pulled and edited": ("mine", None, EARLIER, KEPT),
 }

@@ -89,7 +89,7 @@ class _Saver:
     def _leaves_alone(self, member: tarfile.TarInfo) -> bool:
         """Most artifacts are as they were uploaded, which takes no reading or writing."""
         facts = _facts_of(member)
-        if facts.changed or facts.earlier:
+        if facts.changed:
             return False
         return self._came_from_here(member, facts) or os.path.lexists(self._root / member.name)
 
@@ -101,8 +101,8 @@ class _Saver:
         is_same = local is not None and local.digest == _digest(draft)
         if local and is_free and member.isreg() and not (IS_WINDOWS or target.is_symlink()):
             draft.chmod(mode := mode_over(local, member.mode))
-            is_same = is_same and (mode == local.mode or not facts.changed)
-        if is_same or not (is_free or facts.changed):
+            is_same = is_same and mode == local.mode
+        if is_same:
             self._saved.unchanged.append(target)
         elif is_free:
             self._move(member, draft, target)

@@ -35,14 +35,14 @@ class Facts:
 def may_write(facts: Facts, came_from_here: bool, local: Local | None) -> bool:
     if local is None:
         return not came_from_here  # to delete a file is to edit it
-    if local.digest is None:
+    if local.digest is None or not facts.changed:
         return False
     if local.digest in facts.earlier:
         return True
     if came_from_here or (facts.uploaded and not facts.source):
-        return facts.changed and local.digest == facts.uploaded
+        return local.digest == facts.uploaded
     # It was kept out of the upload, unless it is new, or is an earlier artifact that was edited.
-    return facts.changed and facts.named and not local.is_touched and not facts.earlier
+    return facts.named and not local.is_touched and not facts.earlier
 
 
 def mode_over(local: Local, mode: int) -> int:

@@ -138,7 +138,7 @@ class Saver {
 
   /** Most artifacts are as they were uploaded, which takes no reading or writing. */
   async #leavesAlone(artifact: Artifact): Promise<boolean> {
-    if (artifact.facts.changed || artifact.facts.earlier.length) return false;
+    if (artifact.facts.changed) return false;
     return this.#cameFromHere(artifact) || !!(await lookAt(join(this.root, artifact.name)));
   }
 
@@ -151,9 +151,9 @@ class Saver {
     if (local && isFree && type === "file" && !IS_WINDOWS && (await lookAt(target))?.isFile()) {
       const mode = modeOver(local, artifact.mode);
       await fs.chmod(draft, mode);
-      isSame &&= mode === local.mode || !facts.changed;
+      isSame &&= mode === local.mode;
     }
-    if (isSame || !(isFree || facts.changed)) {
+    if (isSame) {
       this.#saved.unchanged.push(target);
     } else if (isFree) {
       await this.#move(artifact, draft, target);

@@ -28,13 +28,13 @@ export const parseFacts = (comment = "{}"): Facts => ({
 
 export function mayWrite(facts: Facts, cameFromHere: boolean, local?: Local): boolean {
   if (!local) return !cameFromHere; // to delete a file is to edit it
-  if (!local.digest) return false;
+  if (!local.digest || !facts.changed) return false;
   if (facts.earlier.includes(local.digest)) return true;
   if (cameFromHere || (facts.uploaded && !facts.source)) {
-    return facts.changed && local.digest === facts.uploaded;
+    return local.digest === facts.uploaded;
   }
   // It was kept out of the upload, unless it is new, or is an earlier artifact that was edited.
-  return facts.changed && facts.named && !local.isTouched && !facts.earlier.length;
+  return facts.named && !local.isTouched && !facts.earlier.length;
 }
 
 /** A file that is replaced gains no reader, and keeps a mode that it was given meanwhile. */
