@@ -5,6 +5,8 @@ from datetime import UTC, datetime, timedelta, timezone
 
 import pytest
 
+from fumehood_sdk import FumehoodError
+
 CREATE = ["keys", "create", "bot", "--role", "submitter"]
 
 
@@ -72,3 +74,9 @@ def test_filters_that_no_record_could_meet_are_refused(gateway, path):
         ]:
             assert message in http.get(f"{path}?{query}").json()["error"]["message"]
         assert http.get(f"{path}?key=a&key=a&label=a=1&label=b=2").status_code == 200
+
+
+def test_the_api_makes_no_key_that_expires_at_once(gateway):
+    key = {"name": "never", "roles": ["submitter"], "expires_in_seconds": 0}
+    with pytest.raises(FumehoodError, match="expires_in_seconds"):
+        gateway.owner.request("POST", "/v1/keys", key)

@@ -9,21 +9,23 @@ from fumehood_audit import GATEWAY, Actor
 from ..clock import timestamp
 from ..errors import GatewayError
 from ..identity import BUILT_IN_KEYS, Caller, Credential, Key, Keys, Role
+from ..names import KEY_NAME
 from ..parsing import Strict
 from .ledger import Ledger
 
 _Seconds = Annotated[float, Field(ge=0, le=100 * 365 * 86400)]
+_Lifetime = Annotated[_Seconds, Field(gt=0)]
 
 
 class NewKey(Strict):
-    name: Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9_.@-]{0,63}$")]
+    name: Annotated[str, Field(pattern=f"^{KEY_NAME}$")]
     roles: Annotated[list[Role], Field(min_length=1)]
-    expires_in_seconds: _Seconds | None = None
+    expires_in_seconds: _Lifetime | None = None
 
 
 class Rotation(Strict):
     grace_seconds: _Seconds = 0
-    expires_in_seconds: _Seconds | None = None
+    expires_in_seconds: _Lifetime | None = None
     """Without it, the new credential ends when the old one would have."""
 
 

@@ -10,11 +10,10 @@ from ..clock import timestamp
 from ..egress.hosts import Hosts
 from ..errors import GatewayError
 from ..identity import Caller
+from ..names import SECRET_NAME
 from ..parsing import Strict
 from ..text import clip, nearest
 from .ledger import Ledger
-
-_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]{0,127}")
 
 
 class NewSecret(Strict):
@@ -55,7 +54,7 @@ class SecretAdmin:
 
     async def set(self, caller: Caller, name: str, new: NewSecret) -> None:
         async with self._ledger.open_to(caller):
-            if not _NAME.fullmatch(name):
+            if not re.fullmatch(SECRET_NAME, name):
                 message = "a secret is named like an environment variable, such as TICKET_TOKEN"
                 raise GatewayError("invalid_request", message)
             secret = (

@@ -16,6 +16,7 @@ from fumehood_sandbox import WorkspaceError, normalise
 from ..egress.hosts import DEFAULT_PORTS
 from ..egress.paths import readings_of
 from ..egress.request import parse_target
+from ..names import KEY_NAME, SECRET_NAME, VARIABLE_NAME
 from ..text import clip
 from ..tools import Tool
 from ..tools.builtin import NetworkRequest
@@ -23,10 +24,6 @@ from .values import as_json, fields_of, kind_of
 
 Pattern = Sequence[str]
 """The text between the wildcards of a `like`."""
-
-KEY_NAME = r"[a-z0-9][a-z0-9_.@-]{0,63}"
-SECRET_NAME = r"[A-Za-z_][A-Za-z0-9_]{0,127}"  # noqa: S105
-VARIABLE_NAME = r"[A-Za-z_][A-Za-z0-9_.-]{0,127}"
 
 # With a slash before it, a space may be in a file's name: `/opt/My App/run`.
 _HAS_ARGUMENTS = re.compile(r"((/usr)?(/local)?/s?bin/)?[^/\s]*\s|.*\s--?\w|$")

@@ -11,8 +11,8 @@ from itertools import chain
 from fumehood_secrets import Vault
 
 from ..identity import Keys
+from ..names import SECRET_NAME
 from ..policy.comparisons import Known
-from ..policy.domains import SECRET_NAME
 from ..policy.matching import Matcher
 from ..policy.rule import Rule
 from ..policy.source import Statement

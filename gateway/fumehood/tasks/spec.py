@@ -13,6 +13,7 @@ from pydantic import (
 from pydantic_core import PydanticCustomError
 
 from ..egress.hosts import Hosts
+from ..names import VARIABLE_NAME
 from ..parsing import Strict
 from ..settings.model import Cpus, MemoryMb
 from ..tools.builtin import CText
@@ -22,7 +23,7 @@ IdempotencyKey = Annotated[str, Field(max_length=256)]
 
 _Name = Annotated[str, Field(min_length=1, max_length=128)]
 _Names = Annotated[list[_Name], Field(max_length=256)]
-_Variable = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_.-]{0,127}$")]
+_Variable = Annotated[str, Field(pattern=f"^{VARIABLE_NAME}$")]
 _Digest = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
 _Secrets = Annotated[list[_Name], Field(max_length=32)]
 
