@@ -160,3 +160,13 @@ def test_a_session_that_is_being_deleted_takes_no_more_calls(gateway):
             gateway.sdk.cancel_task(running[0]["task_id"])
         assert deletion.result().status_code == 204
     assert call(gateway.http, "true", token) == 404
+
+
+def test_a_session_is_recorded_and_charged_to_its_key(start_gateway):
+    own = start_gateway(limits__storage_mb_per_key=1)
+    token = initialize(own.http)
+    (created,) = own.records("session.created")
+    meta = call(own.http, "head -c 2000000 /dev/urandom > f", token)["_meta"]["fumehood"]
+    assert (created["actor"]["key"], created["session_id"]) == ("ci", meta["session_id"])
+    assert post(own.http, "initialize", {}).json()["error"]["code"] == "storage_full"
+    assert own.records("session.created") == [created]

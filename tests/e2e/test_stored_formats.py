@@ -5,6 +5,8 @@ An archive is never edited: a new format gets a new one beside it.
 
 import json
 import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -36,3 +38,19 @@ def test_a_data_directory_opens_whole(archive, start_gateway, tmp_path, model):
     assert roles == ["user", "assistant", "tool", "assistant", "user"]
     verify = ["audit", "verify", "--key", kept["verifier_key"], "--receipt", "kept.json"]
     assert gateway.cli(*verify).returncode == 0
+
+    client.delete("/v1/sessions/kept").raise_for_status()
+    gateway.stop()
+    assert_usage_adds_up(gateway.data / "store/store.sqlite")
+
+
+def assert_usage_adds_up(path):
+    """So what was stored before sessions counted has been charged, and not just refunded."""
+    parts = {"contents": "size + 200", "sessions": "500"}
+    parts |= dict.fromkeys(("events", "messages"), "length(data)")
+    with closing(sqlite3.connect(path)) as sql:
+
+        def total(table, size):
+            return sql.execute(f"SELECT total({size}) FROM {table}").fetchone()[0]
+
+        assert total("usage", "bytes") == sum(total(*part) for part in parts.items())

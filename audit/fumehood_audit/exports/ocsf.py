@@ -23,6 +23,7 @@ _KINDS = {
     "task.finished": (_API_ACTIVITY, 3),
     "workspace.uploaded": (_API_ACTIVITY, 1),
     "workspace.downloaded": (_API_ACTIVITY, 2),
+    "session.created": (_API_ACTIVITY, 1),
     "session.deleted": (_API_ACTIVITY, 4),
     "audit.exported": (_API_ACTIVITY, 2),
     "audit.viewed": (_API_ACTIVITY, 2),

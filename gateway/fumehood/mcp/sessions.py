@@ -10,7 +10,6 @@ from typing import Literal
 
 from ..gateway import Gateway
 from ..identity import Caller
-from ..store.contents import EMPTY
 
 Carrier = Literal["header", "handle"]
 """The client sends a token in `Mcp-Session-Id`, or its model gives one as an argument."""
@@ -30,7 +29,7 @@ class MintedSessions:
         self._ending: set[tuple[str, str]] = set()
 
     async def begin(self, caller: Caller, session_id: str) -> None:
-        await self._gateway.sessions.replace_workspace(caller, session_id, EMPTY)
+        await self._gateway.sessions.create(caller, session_id)
 
     def is_open(self, caller: Caller, session_id: str) -> bool:
         is_stored = self._gateway.services.sessions.get(caller.key, session_id) is not None
