@@ -41,6 +41,10 @@ def test_its_changes_are_on_record_after_the_workspaces_and_its_caches_are_not_k
         (path, "deleted") for path in paths[1:]
     ]
     assert body["calls"][1]["stdout"] == f"{HOME}/a/.cache/f\n"
+    for path in ("~", "~/a/", f"{HOME}/a/.cache/f"):
+        search = ["audit", "search", "--json", "--task", body["task_id"], "--path", path]
+        found = json.loads(gateway.cli(*search).stdout)
+        assert {record["seq"] for record in found} == {first["seq"], second["seq"]}
 
 
 def test_a_program_in_home_stands_in_for_none_of_the_images(gateway):

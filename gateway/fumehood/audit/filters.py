@@ -1,9 +1,11 @@
+import posixpath
+import re
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator
 
 from fumehood_audit.query import Query, words
-from fumehood_sandbox import normalise
+from fumehood_sandbox import HOME, is_in_home, normalise
 
 from .times import parse_time
 
@@ -73,10 +75,16 @@ class Filters(Span):
         )
         values = {name: getattr(self, name) for name in plain}
         values["host"] = self.host and self.host.lower().rstrip(".")
-        values["path"] = self.path and normalise(self.path)
+        values["path"] = self.path and _as_recorded(self.path)
         facets = [(name, value) for name, value in values.items() if value]
         facets += [("label", label) for label in self.label]
         return Query(facets, self.words or "", self.since or "", self.until or Query.until)
 
     def given(self) -> dict[str, object]:
         return self.model_dump(include=set(Filters.model_fields), exclude_defaults=True)
+
+
+def _as_recorded(path: str) -> str:
+    """A path in HOME is recorded as an absolute one, and a path in the workspace as relative."""
+    absolute = posixpath.normpath(re.sub(r"^~(?=/|$)", HOME, path))
+    return absolute if is_in_home(f"{absolute}/") else normalise(path)
