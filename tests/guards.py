@@ -10,7 +10,7 @@ from pathlib import Path
 ROOT = Path(__file__).parents[1]
 A, G = "audit/fumehood_audit/", "gateway/fumehood/"
 S, K = "sandbox/fumehood_sandbox/", "secrets/fumehood_secrets/"
-C = G + "console/"
+C, P = G + "console/", "sdk/python/fumehood_sdk/"
 
 # The file, the guard, what takes its place, and words from the name of its test.
 GUARDS = [
@@ -52,9 +52,9 @@ GUARDS = [
     (G + "identity/failures.py", "> _FAILURES_PER_WINDOW", "> 1e9", "failures_are_limited"),
     (G + "api/credentials.py", "_matching(digest, receive)", "receive", "not_the_signed_one"),
     (G + "rpc/connection.py", "authenticator.verify(", "(", "each_message_is_signed"),
-    (G + "rpc/connection.py", "not authenticator.is_still_good(caller)", "0", "rotated_token_does"),
+    (G + "rpc/connection.py", "self._endings.check(caller)", "pass", "rotated_token_does"),
     (G + "rpc/methods.py", "task.abandon()", "pass", "closing_cancels_its_tasks"),
-    (G + "gateway.py", "self.authenticator.revoked[key].set()", "", "closes_its_sockets"),
+    (G + "identity/endings.py", "self._events.pop(access_key).set()", "pass", "closes_its_sockets"),
     (G + "mcp/terms.py", '"tools": self.tools', '"tools": [tool]', "a_lasting_workspace"),
     (G + "tasks/standby.py", " and found.workspace is workspace", "", "seeded_ahead"),
     (G + "tasks/service.py", "row.key == caller.key", "True", "another_key_finds_nothing"),
@@ -69,7 +69,8 @@ GUARDS = [
     (G + "egress/placeholders.py", "not is_listed(", "0 and (", "placeholder_anywhere_else"),
     (G + "egress/response.py", "body = _masked(body, mask)", "pass", "even_for_a_call_without"),
     (G + "tasks/lease.py", " and grants <= earlier", "", "grants_end_with_their_call"),
-    (G + "approvals/desk.py", "approval.key == caller.key", "False", "approves_its_own"),
+    (G + "approvals/desk.py", "is_own and answer.approve", "False", "approves_its_own"),
+    (G + "approvals/desk.py", "is_own = is_same_person(", "is_own = str.__eq__(", "are_one_person"),
     (G + "workspaces/headers.py", "if member.isreg():", "if False:", "tar_bomb_is_refused"),
     (
         G + "egress/hosts.py",
@@ -91,7 +92,7 @@ GUARDS = [
     (C + "site.py", "if page.roles:", "if False:", "gets_its_own_pages"),
     (
         C + "sign_ins.py",
-        " and self._gateway.authenticator.is_still_good(holder)",
+        " and not self._gateway.services.endings.reason(holder)",
         "",
         "ends_with_its_credential",
     ),
@@ -144,6 +145,32 @@ GUARDS = [
         "credentials_do_not_follow",
     ),
     (S + "runner/file_tools.py", "    _require_text(file)\n", "", "not_utf8_text"),
+    (G + "mcp/backends.py", "arguments.pop(", "arguments.get(", "workspace_and_is_no_argument"),
+    (G + "mcp/backends.py", "not is_new and not self", "0 and not self", "names_no_other_session"),
+    (G + "mcp/sessions.py", "{carrier} {token}", "{token}", "names_no_other_session"),
+    (G + "mcp/sessions.py", "secrets.token_hex(16)", '"same"', "protocol_sessions_share_no_files"),
+    (G + "mcp/http.py", "not self._sessions.is_open(", "0 and (", "names_no_other_session"),
+    (G + "mcp/sessions.py", "self._ending.add(", "(", "being_deleted"),
+    (G + "workspaces/sessions.py", ".check_room(quota_mb)", "", "session_is_recorded_and_charged"),
+    (G + "cli/relay.py", "target.isatty()", "False", "terminal_gets_colours"),
+    (G + "cli/repeats.py", "len(values) > 1", "False", "two_values_for_one_option"),
+    (G + "admin/policy.py", " + found.mistakes", "", "all_written_or_none"),
+    (G + "admin/policy.py", 'caller.require("admin", "auditor")', "pass", "nothing_of_the_rules"),
+    (G + "policy/authoring.py", "if is_lost:", "if False:", "would_not_count_is_refused"),
+    (G + "tools/completion.py", "name in seen and default is not None", "0", "never_see_a_default"),
+    (G + "tasks/service.py", "await screen_task(", "(", "refused_and_recorded_masked"),
+    (G + "tasks/screening.py", '{"masked": finding.masked}', "call.arguments", "denied_and_masked"),
+    (G + "approvals/desk.py", "await self._screen_comment(", "(", "comment_cannot_hold_a_value"),
+    (G + "admin/configuration.py", "await services.screen.find(", "0 and (", "setting_cannot_hold"),
+    (G + "settings/recorded.py", "value = origin(value)", "pass", "changed_and_leaks_nothing"),
+    (K + "secret.py", "_SHORTEST_UNGUESSABLE = 16", "_SHORTEST_UNGUESSABLE = 1", "hard_to_guess"),
+    (G + "gateway.py", "self.tasks.cancel_where(", "(", "no_grace_ends_running"),
+    (G + "gateway.py", "self.services.approvals.withdraw_where(", "(", "never_ones_own"),
+    (G + "api/requests.py", '"caller" in request.scope', "False", "began_before_a_rotation"),
+    (P + "replacing.py", "local.digest == facts.uploaded", "True", "local_work_is_never_lost"),
+    (P + "replacing.py", "facts.named and ", "", "local_work_is_never_lost"),
+    (P + "places.py", " or _GIT.search(", " or 0 and (", "never_writes_outside"),
+    (P + "git.py", "*_NO_MONITOR, ", "", "cannot_have_a_program_run"),
     (K + "sources.py", "if path.resolve().is_relative_to", "if 0 and print", "key_in_the_data"),
     (A + "verify.py", "frontier.root() != checkpoint.root", "False", "any_damage_is_caught"),
     (A + "verify.py", "roots[earlier.size] != earlier.root", "False", "rollback_and_a_rewrite"),
@@ -157,7 +184,7 @@ GUARDS = [
 
 def fails_without(file, guard, replacement, test):
     with tempfile.TemporaryDirectory() as copy:
-        source_root = file.partition("/")[0]
+        source_root = file.partition("/fumehood")[0]
         shutil.copytree(ROOT / source_root, Path(copy, source_root))
         Path(copy, file).write_text((ROOT / file).read_text().replace(guard, replacement))
         env = os.environ | {"PYTHONPATH": f"{copy}/{source_root}"}
