@@ -65,7 +65,7 @@ class Job:
                 show.say(event.data["text"])
             if event.type == "approval_required":
                 command = f"fumehood approvals approve {event.data['approval_id']}"
-                show.complain(f"{event.data['reason']}. An approver can run: {command}")
+                show.complain(f"{event.data['reason']}. Another person can run: {command}")
             on_event(event)
             if event.type not in ("tool_output", "token", "thought"):
                 events.append((event.id, event.type, event.data))

@@ -115,7 +115,8 @@ def explain(
     else:
         print(printable(": ".join(filter(None, [answer["decision"], answer["reason"]]))))
         for rule in answer["rules"]:
-            print(printable(f"\n// policy.cedar:{rule['line']}\n{rule['text']}", keep="\n\r\t"))
+            text = rule["text"].replace("\r\n", "\n")
+            print(printable(f"\n// policy.cedar:{rule['line']}\n{text}", keep="\n\t"))
     raise typer.Exit(0 if answer["decision"] == "allow" else exits.DENIED)
 
 

@@ -50,8 +50,8 @@ class ModelSettings(_Section):
     api_key_env: str | None = None
     system_prompt: str = (
         "You carry out the user's task with the tools you are given. They run in a sandbox, where "
-        "files in /workspace last from call to call and nothing else does. When you are done, "
-        "answer briefly."
+        "files in /workspace and HOME last from call to call and nothing else does. When you are "
+        "done, answer briefly."
     )
     max_steps: PositiveInt = 20
     max_tokens: PositiveInt | None = None

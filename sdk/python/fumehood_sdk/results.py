@@ -1,5 +1,6 @@
 """What tasks and calls come to."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Self
 
@@ -21,6 +22,8 @@ class CallResult:
     task_id: str
     task: Json = field(repr=False)
     """The whole answer of `/run`."""
+    not_utf8: Sequence[str] = ()
+    """Of `stdout` and `stderr`, those in which U+FFFD stands for bytes that were not UTF-8."""
 
     @classmethod
     def of(cls, call: Json, task: Json) -> Self:
