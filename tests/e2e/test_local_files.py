@@ -31,6 +31,23 @@ def test_run_keeps_local_work_and_says_what_it_did(gateway, tmp_path, session):
     assert texts == ["mine", "mine", "mine", "new"]
 
 
+def test_what_a_session_gave_earlier_is_replaced_unless_it_was_edited(gateway, tmp_path, session):
+    names = ["uploaded", "made", "made-and-edited", ".env"]
+    make(tmp_path, {".gitignore": ".env", ".env": "mine", "uploaded": "old"})
+    run = ["run", "--session", session, "--output", tmp_path]
+
+    def write(text, patterns, *more):
+        options = [word for pattern in patterns for word in ("--artifact", pattern)]
+        script = f"printf {text} | tee {' '.join(names)}"
+        gateway.cli(*run, *options, *more, "sh", "-c", script).check_returncode()
+        return [(tmp_path / name).read_text() for name in names]
+
+    assert write("1", ["*", *names[1:3]], "--upload", tmp_path) == ["1", "1", "1", "mine"]
+    make(tmp_path, {"made-and-edited": "mine"})
+    assert write("2", names) == ["2", "2", "mine", "2"]
+    assert (tmp_path / "made-and-edited.fumehood").read_text() == "2"
+
+
 def test_a_named_artifact_replaces_an_old_file_but_not_a_newer_one(gateway, tmp_path):
     make(tmp_path, {"r/old": "mine"})
     result = gateway.sdk.run("mkdir r; printf new | tee r/old r/newer", artifacts=["r"])

@@ -87,8 +87,8 @@ def test_each_artifact_says_how_it_was_uploaded_and_whether_it_is_named(
     answer = gateway.http.get(f"/v1/tasks/{task_id}/artifacts")
     with tarfile.open(fileobj=io.BytesIO(answer.content)) as archive:
         facts = {m.name: json.loads(m.pax_headers["comment"]) for m in archive if m.isreg()}
-    uploaded = {"source": "a", "uploaded": sha256(b"x").hexdigest()}
-    made = {"source": None, "uploaded": None, "changed": True}
+    uploaded = {"source": "a", "uploaded": sha256(b"x").hexdigest(), "earlier": []}
+    made = {"source": None, "uploaded": None, "changed": True, "earlier": []}
     assert facts == {
         "same": uploaded | {"named": False, "changed": False},
         "edited": uploaded | {"named": False, "changed": True},

@@ -105,8 +105,9 @@ async def task_events(
 async def get_artifacts(request: Request, task_id: str) -> Response:
     """The files that the task's `artifacts` name, as the task left them."""
     row, entries = await _artifacts(request, task_id)
-    download = gateway_of(request).transfers.download_tar
-    chunks = await download(caller_of(request), row.key, entries, row.artifacts, task_id=task_id)
+    chunks = await gateway_of(request).transfers.download_artifacts(
+        caller_of(request), row, entries
+    )
     return attachment(chunks, "artifacts.tar", "application/x-tar")
 
 

@@ -63,8 +63,7 @@ async def put_workspace(request: Request, session_id: SessionId, source: Source 
 )
 async def get_workspace(request: Request, session_id: SessionId) -> Response:
     caller, entries = caller_of(request), _entries(request, session_id)
-    download = gateway_of(request).transfers.download_tar
-    chunks = await download(caller, caller.key, entries, session_id=session_id)
+    chunks = await gateway_of(request).transfers.download_workspace(caller, session_id, entries)
     return attachment(chunks, "workspace.tar", "application/x-tar")
 
 

@@ -86,6 +86,14 @@ class TaskTable:
     def unsettled(self) -> list[TaskRow]:
         return list(self._select("open_seq IS NOT NULL"))
 
+    def earlier_with_artifacts(self, row: TaskRow, limit: int) -> list[TaskRow]:
+        """The latest tasks of its session, before it, that offered any."""
+        where = (
+            "session_id = ? AND +key = ? AND artifacts != '[]' "  # the + picks the session's index
+            "AND rowid < (SELECT rowid FROM tasks WHERE id = ?) ORDER BY rowid DESC LIMIT ?"
+        )
+        return list(self._select(where, row.session_id, row.key, row.id, limit))
+
     def newest(
         self,
         limit: int,

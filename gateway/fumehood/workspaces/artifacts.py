@@ -4,14 +4,11 @@ A pattern is anchored at the workspace. `*`, `?` and `[...]` stay within one nam
 number of folders, and a folder brings all that it holds.
 """
 
-import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from fnmatch import fnmatchcase
 
 from fumehood_sandbox import Entry, Workspace, normalise
-
-from .uploads import UNNAMED
 
 _WILDCARD = re.compile(r"[*?\[]")
 
@@ -22,27 +19,23 @@ def check_patterns(patterns: Sequence[str]) -> None:
 
 
 def select(workspace: Workspace, patterns: Sequence[str]) -> dict[str, Entry]:
+    is_wanted, entries = matcher(patterns), workspace.without_home.entries
+    return {path: entry for path, entry in sorted(entries.items()) if is_wanted(path)}
+
+
+def is_named(patterns: Sequence[str]) -> Callable[[str], bool]:
+    """Whether a pattern matches a path, and begins with a name that has no wildcard."""
+    return matcher([each for each in patterns if not _is_wild(normalise(each).partition("/")[0])])
+
+
+def matcher(patterns: Sequence[str]) -> Callable[[str], bool]:
     parts = [normalise(pattern).split("/") for pattern in patterns]
     parts = [["**"] if pattern == ["."] else pattern for pattern in parts]
-    return {
-        path: entry
-        for path, entry in sorted(workspace.without_home.entries.items())
-        if any(_matches(pattern, path.split("/")) for pattern in parts)
-    }
+    return lambda path: any(_matches(pattern, path.split("/")) for pattern in parts)
 
 
-def facts_of(artifacts: Iterable[tuple[str, Entry]], patterns: Sequence[str]) -> Iterator[str]:
-    """What a client needs, as JSON, to tell whether each artifact may replace a local file."""
-    parts = [normalise(pattern).split("/") for pattern in patterns]
-    naming = [pattern for pattern in parts if not _WILDCARD.search(pattern[0])]
-    for path, entry in artifacts:
-        facts = {
-            "named": any(_matches(pattern, path.split("/")) for pattern in naming),
-            "changed": bool(entry.uploaded or not entry.source),
-            "source": None if entry.source in ("", UNNAMED) else entry.source,
-            "uploaded": (entry.uploaded or entry.digest) if entry.source else None,
-        }
-        yield "" if entry.kind == "dir" else json.dumps(facts)
+def _is_wild(name: str) -> bool:
+    return name == "." or bool(_WILDCARD.search(name))
 
 
 def _matches(pattern: list[str], names: list[str]) -> bool:

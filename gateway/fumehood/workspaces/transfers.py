@@ -3,8 +3,7 @@
 import asyncio
 import tempfile
 from collections import defaultdict
-from collections.abc import AsyncIterable, Iterable, Iterator, Mapping, Sequence
-from itertools import repeat
+from collections.abc import AsyncIterable, Iterable, Iterator, Mapping
 
 from fumehood_sandbox import Entry, Workspace
 from fumehood_sdk import tar
@@ -14,8 +13,9 @@ from ..identity import Caller
 from ..services import Services
 from ..store import manifests
 from ..store.contents import Contents
+from ..store.tasks import TaskRow
 from .archive import Archive, too_large
-from .artifacts import facts_of
+from .artifact_facts import facts_of
 from .uploads import from_source
 
 _TAR_OVERHEAD = 512 << 20  # headers and padding, for as many files as a workspace holds
@@ -65,20 +65,18 @@ class Transfers:
         """What can be downloaded of it."""
         return manifests.load(Contents(self._services.database, owner), digest).without_home
 
-    async def download_tar(
-        self,
-        caller: Caller,
-        owner: str,
-        entries: Mapping[str, Entry],
-        patterns: Sequence[str] = (),
-        **source: object,
+    async def download_workspace(
+        self, caller: Caller, session_id: str, entries: Mapping[str, Entry]
     ) -> Iterator[bytes]:
-        """With the `patterns` that chose them, the entries are artifacts."""
-        await self._record(caller, "downloaded", **source, files=len(entries))
-        items = sorted(entries.items())
-        files = Contents(self._services.database, owner).read_files(entry for _, entry in items)
-        comments = facts_of(items, patterns) if patterns else repeat("")
-        return tar.pack(map(_member, items, files, comments))
+        await self._record(caller, "downloaded", session_id=session_id, files=len(entries))
+        return self._pack(caller.key, entries, {})
+
+    async def download_artifacts(
+        self, caller: Caller, row: TaskRow, entries: Mapping[str, Entry]
+    ) -> Iterator[bytes]:
+        facts = await asyncio.to_thread(facts_of, self._services.database, row, entries)
+        await self._record(caller, "downloaded", task_id=row.id, files=len(entries))
+        return self._pack(row.key, entries, facts)
 
     async def download_file(
         self, caller: Caller, owner: str, entries: Mapping[str, Entry], path: str, **source: object
@@ -88,6 +86,13 @@ class Transfers:
             raise GatewayError("not_found", "there is no file at that path; links are not followed")
         await self._record(caller, "downloaded", **source, path=path, sha256=entry.reference)
         return Contents(self._services.database, owner).read(entry.reference)
+
+    def _pack(
+        self, owner: str, entries: Mapping[str, Entry], comments: Mapping[str, str]
+    ) -> Iterator[bytes]:
+        items = sorted(entries.items())
+        files = Contents(self._services.database, owner).read_files(entry for _, entry in items)
+        return tar.pack(map(_member, items, files, (comments.get(path, "") for path, _ in items)))
 
     async def _record(self, caller: Caller, what: str, **fields: object) -> None:
         await self._services.log.record(f"workspace.{what}", caller.actor, fields)
