@@ -73,7 +73,7 @@ def test_the_overview_counts_what_the_log_holds(page, scene):
     expect(page.get_by_text("The log is intact")).to_be_visible()
     page.locator(".marks a").first.hover()
     expect(page.locator(".tip")).to_contain_text("allowed")
-    page.get_by_role("link", name="7d").click()
+    page.get_by_role("link", name="7d", exact=True).click()
     expect(page.locator(".segments [aria-current]")).to_have_text("7d")
     page.locator(".ranking a", has_text="other.test").click()
     expect(page.locator(".records tbody tr")).to_contain_text(["GET other.test/faq"])

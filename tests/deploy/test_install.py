@@ -76,7 +76,7 @@ def test_the_action_runs_a_job_and_the_runner_obeys_none_of_its_output(
     }
     done = run_step(SUBMIT, tmp_path, runner_temp, inputs, GITHUB_SHA=commit)
     assert done.returncode == 3, done.stdout
-    paused = r"::stop-commands::(\w{32})\nuploaded\n::add-mask::x\n::\1::\n"
+    paused = r"::stop-commands::(\w{32})\nuploaded\n::add-mask::xfumehood: wrote: .*\n\n::\1::\n"
     assert re.fullmatch(paused, done.stdout + done.stderr)
     assert (tmp_path / "fumehood-artifacts/out/set up").read_text() == "uploaded\n"
     assert (tmp_path / "fumehood-artifacts/b.txt").read_text() == "$(id) 'x' *|猫\n"

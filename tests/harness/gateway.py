@@ -109,7 +109,8 @@ class Gateway(Home):
 
     def start(self) -> Self:
         with self.log.open("wb") as log:
-            command = [*self.program, "serve", "--listen", "127.0.0.1:0", *self._flags]
+            listen = () if "--listen" in self._flags else ("--listen", "127.0.0.1:0")
+            command = [*self.program, "serve", *listen, *self._flags]
             self.process = subprocess.Popen(command, env=self.env, stderr=log, cwd=self.root)
         self.url = eventually(self._url, 280)
         address = json.loads((self.data / "gateway.json").read_bytes())

@@ -96,7 +96,7 @@ def explain(
     """Say which rules would decide a call or a request. Exits 0 if it would be allowed."""
     from ..parsing import parse_json
 
-    call = _given({"arguments": arguments, "image": image, "scope": scope, "env": env})
+    call = _given({"image": image, "scope": scope, "env": env})
     if url is not None and call:
         message = "no rule sees it in a request; ask about the call without --url"
         raise typer.BadParameter(message, param_hint=f"--{next(iter(call))}")
