@@ -52,7 +52,7 @@ GUARDS = [
     (G + "identity/failures.py", "> _FAILURES_PER_WINDOW", "> 1e9", "failures_are_limited"),
     (G + "api/credentials.py", "_matching(digest, receive)", "receive", "not_the_signed_one"),
     (G + "rpc/connection.py", "authenticator.verify(", "(", "each_message_is_signed"),
-    (G + "rpc/connection.py", "self._endings.check(caller)", "pass", "rotated_token_does"),
+    (G + "rpc/connection.py", "self._close_on(ended,", "self._close_on(closing,", "token_does_no"),
     (G + "rpc/methods.py", "task.abandon()", "pass", "closing_cancels_its_tasks"),
     (G + "identity/endings.py", "self._events.pop(access_key).set()", "pass", "closes_its_sockets"),
     (G + "mcp/terms.py", '"tools": self.tools', '"tools": [tool]', "a_lasting_workspace"),
