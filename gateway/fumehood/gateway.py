@@ -76,7 +76,7 @@ class Gateway:
     """All that an interface may use."""
 
     def __init__(self, datadir: DataDir, services: Services, sources: KeySources) -> None:
-        ledger, vault = Ledger(services.log), services.vault
+        ledger, vault = Ledger(services.log, services.screen), services.vault
         self.url: str | None = None
         """Where a browser finds it. One that a local command started has no port."""
         self.datadir = datadir
@@ -91,7 +91,7 @@ class Gateway:
         self.keys = KeyAdmin(services.keys, ledger, self._follow_key)
         self.secrets = SecretAdmin(vault, sources, ledger)
         self.reader = reader = Reader(services.log, services.database, datadir.index)
-        self.auditor = Auditor(services.log, reader)
+        self.auditor = Auditor(services.log, reader, services.screen)
         self.policy_review = PolicyReview(services, reader)
         self.back_up = partial(create_backup, services, datadir)
         forwarder = partial(Forwarder, services.log, reader, services.settings, datadir.cursors)

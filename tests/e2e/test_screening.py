@@ -151,3 +151,25 @@ def test_an_approvers_comment_cannot_hold_a_value(gateway):
 def test_a_setting_cannot_hold_a_value(gateway):
     refused = gateway.cli("config", "set", "model.system_prompt", f"The token is {VALUE}")
     assert b"cannot hold the value of a stored secret" in refused.stderr
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["policy", "allow", "--key", "ci", "--secret", VALUE],
+        ["policy", "allow", "--key", VALUE, "--tool", "python"],
+        ["keys", "create", VALUE, "--role", "submitter"],
+        ["secrets", "set", VALUE],
+        ["secrets", "set", "NEW", "--header", VALUE],
+    ],
+)
+def test_a_rule_or_a_name_cannot_hold_a_value(gateway, words):
+    refused = gateway.cli(*words, stdin=b"another")
+    assert b"cannot hold the value of a stored secret" in refused.stderr
+    assert CORE.encode() not in refused.stderr
+
+
+def test_an_export_that_searches_for_a_value_is_recorded_masked(gateway, tmp_path):
+    export = ["audit", "export", "--words", VALUE, "--key", "ci", "--output", tmp_path / "out"]
+    gateway.cli(*export).check_returncode()
+    assert gateway.records("audit.exported", filters={"words": "****", "key": "ci"})

@@ -7,7 +7,6 @@ from typing import Any
 from pydantic import Field
 
 from ..datadir import DataDir
-from ..errors import GatewayError
 from ..identity import Caller
 from ..parsing import Strict
 from ..services import Services
@@ -16,11 +15,6 @@ from ..settings.model import READ_AT_START
 from ..settings.recorded import recorded_settings, recorded_value
 from .ledger import Ledger
 from .setting_checks import SettingChecks
-
-_HOLDS_VALUE = (
-    "a setting cannot hold the value of a stored secret, as settings are not encrypted. Those that "
-    "end in _secret take the name of a stored secret"
-)
 
 
 class NewValue(Strict):
@@ -47,15 +41,12 @@ class ConfigurationAdmin:
     async def set_all(self, caller: Caller, values: Mapping[str, NewValue]) -> list[dict[str, Any]]:
         """They are checked together, and if one of them is not valid, none is set."""
         changes = {name: new.value for name, new in values.items()}
-        async with self._ledger.open_to(caller):
+        async with self._ledger.open_to(caller, changes):
             await self._check(changes)
             return [await self._change(caller, name, value) for name, value in changes.items()]
 
     async def _check(self, changes: Mapping[str, str | None]) -> None:
         services, file = self._services, self._services.settings
-        for name, value in changes.items():  # first, as another refusal may quote the value
-            if await services.screen.find([name, value]):
-                raise GatewayError("invalid_request", _HOLDS_VALUE)
         new, snapshot = file.edit_all(changes).settings, services.rules.current()
         checks = SettingChecks(file.current, new, services.vault.secrets, snapshot, self._datadir)
         for name in changes:

@@ -54,7 +54,7 @@ class KeyAdmin:
         raise GatewayError("not_found", "this gateway never issued that token")
 
     async def create(self, caller: Caller, new: NewKey) -> dict[str, Any]:
-        async with self._ledger.open_to(caller):
+        async with self._ledger.open_to(caller, new.name):
             if new.name in self._keys.by_name:
                 message = f"there is or was a key {new.name}, and names are never reused"
                 raise GatewayError("conflict", message)

@@ -34,7 +34,7 @@ class PolicyAdmin:
 
     async def allow(self, caller: Caller, permit: Permit) -> dict[str, Any]:
         """Adds all of the permit's rules, or none. Mistakes in the other rules do not count."""
-        async with self._ledger.open_to(caller):
+        async with self._ledger.open_to(caller, permit):
             before = self._services.rules.current()
             for key in permit.key:
                 self._services.keys.get(key)
@@ -91,7 +91,7 @@ class PolicyAdmin:
 
     async def replace(self, caller: Caller, text: bytes, replaces: str) -> None:
         """`replaces` is the SHA-256 of the file that was edited, so no one's change is lost."""
-        async with self._ledger.open_to(caller):
+        async with self._ledger.open_to(caller, text.decode(errors="replace")):
             after = await self.check(caller, text)
             if after.problems:
                 raise GatewayError("invalid_request", "\n".join(after.problems))

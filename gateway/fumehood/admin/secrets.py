@@ -53,7 +53,7 @@ class SecretAdmin:
         ]
 
     async def set(self, caller: Caller, name: str, new: NewSecret) -> None:
-        async with self._ledger.open_to(caller):
+        async with self._ledger.open_to(caller, name, new.hosts, new.header):
             if not re.fullmatch(SECRET_NAME, name):
                 message = "a secret is named like an environment variable, such as TICKET_TOKEN"
                 raise GatewayError("invalid_request", message)

@@ -14,6 +14,7 @@ from fumehood_audit.tallies import Tallies
 
 from ..errors import GatewayError
 from ..identity import Caller
+from ..screening import MASK, Screen
 from .filters import Filters
 from .reader import Reader
 from .timeline import illustrate
@@ -36,8 +37,9 @@ class Export(Filters):
 
 
 class Auditor:
-    def __init__(self, log: Log, reader: Reader) -> None:
+    def __init__(self, log: Log, reader: Reader, screen: Screen) -> None:
         self._log = log
+        self._screen = screen
         self._reader = reader
 
     async def search(self, caller: Caller, search: Search) -> dict[str, Any]:
@@ -85,7 +87,11 @@ class Auditor:
 
     async def export(self, caller: Caller, export: Export) -> AsyncIterator[bytes]:
         view, query = self._view(caller, export.extends), export.query()
-        fields = {"format": export.format, "filters": export.given(), "size": view.checkpoint.size}
+        filters = {  # whoever traces a leak searches for the value
+            name: MASK if await self._screen.find(value) else value
+            for name, value in export.given().items()
+        }
+        fields = {"format": export.format, "filters": filters, "size": view.checkpoint.size}
         await self._log.record("audit.exported", caller.actor, fields)
         formats: dict[str, Callable[[Entry], bytes]] = {
             "jsonl": lambda entry: entry.line + b"\n",

@@ -47,6 +47,7 @@ class Gate:
         await log.require()
         fields = self._next_request(clip(head.method.decode(), 32), tunnel)
         try:
+            await self._screen(head, fields)
             await self._decide(request := self._parse(head, tunnel, fields), fields, read_body)
         except RefusalError as refusal:
             self._record_refusal(fields, refusal)
@@ -96,6 +97,15 @@ class Gate:
             raise _too_many()
         fields = {**self.names, "request": self._requests, "host": None, "method": method}
         return fields | {"rules": ()} | (origin._asdict() if origin else {})
+
+    async def _screen(self, head: h11.Request, fields: dict[str, Any]) -> None:
+        """An upload can bring a stored value into a container, and a URL goes on record."""
+        if finding := await self.task.services.screen.find(head.target.decode("latin-1")):
+            fields |= {"secrets": finding.secrets, "masked": finding.masked}
+            raise RefusalError(
+                "the URL holds the value of a stored secret. Name the secret with --secret NAME, "
+                "and send $NAME in its header"
+            )
 
     def _parse(self, head: h11.Request, tunnel: Origin | None, fields: dict[str, Any]) -> Request:
         try:
