@@ -215,6 +215,8 @@ def test_a_panel_gets_no_file_but_its_own(visitor):
         ("/audit?kye=ci", "did you mean key"),
         ("/audit?path=../x", "workspace"),
         ("/tasks?status=nearly", "status"),
+        ("/tasks?key=ci&key=local", "key takes one value"),
+        ("/audit?key=ci&key=local", "key takes one value"),
         ("/audit/99999999999999999999999", "the log has"),
         ("/tasks/{task}?step=²", "no such step"),
         ("/tasks/%00", "no such task"),

@@ -76,6 +76,13 @@ def test_filters_that_no_record_could_meet_are_refused(gateway, path):
         assert http.get(f"{path}?key=a&key=a&label=a=1&label=b=2").status_code == 200
 
 
+@pytest.mark.parametrize(
+    "path", ["/v1/tasks?status=failed&status=completed", "/v1/sessions?limit=1&limit=2"]
+)
+def test_a_listing_does_not_drop_a_repeated_filter(gateway, path):
+    assert "takes one value" in gateway.http.get(path).json()["error"]["message"]
+
+
 def test_the_api_makes_no_key_that_expires_at_once(gateway):
     key = {"name": "never", "roles": ["submitter"], "expires_in_seconds": 0}
     with pytest.raises(FumehoodError, match="expires_in_seconds"):

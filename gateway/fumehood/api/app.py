@@ -2,7 +2,7 @@
 
 from functools import cache
 
-from fastapi import FastAPI, Request, Response
+from fastapi import Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
@@ -19,6 +19,7 @@ from ..rpc import serve_connection
 from . import admin, approvals, audit, openapi, status, tasks, workspaces
 from .guard import DOCS_ASSETS, RPC, Guard
 from .mcp import LazyMcp
+from .queries import refuse_repeats
 from .replies import error_reply
 
 _TASK_ROUTES = {"/run": tasks.run, "/stream": tasks.stream}
@@ -47,6 +48,7 @@ def _api(gateway: Gateway, serves_tls: bool) -> FastAPI:
         static_url=DOCS_ASSETS,
         swagger_ui_parameters={"validatorUrl": None},
         redirect_slashes=False,
+        dependencies=[Depends(_check_query)],
         # Or the environment could have requests, and the secrets in them, sent to a collector.
         telemetry={"auto_configure": False, "tracing": False, "metrics": False, "logs": False},
         exception_handlers={HTTPException: _no_route, RequestValidationError: _bad_parameter},
@@ -65,6 +67,10 @@ def _api(gateway: Gateway, serves_tls: bool) -> FastAPI:
     app.add_middleware(Guard, gateway, serves_tls)
     app.openapi = cache(lambda: openapi.describe(app))  # type: ignore[method-assign]
     return app
+
+
+async def _check_query(request: Request) -> None:
+    refuse_repeats(request.query_params, lists=["label", "extends"])
 
 
 async def _not_upgraded(_: Request) -> Response:

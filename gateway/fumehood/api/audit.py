@@ -12,7 +12,6 @@ from ..audit.policy_review import Hypothetical, Replay
 from ..gateway import Gateway
 from ..identity import Caller
 from . import openapi
-from .queries import refuse_repeats
 from .replies import attachment, json_reply
 from .requests import caller_of, gateway_of, read_body
 
@@ -24,13 +23,11 @@ _LINES = "application/x-ndjson"
 @router.get("/audit")
 async def search(request: Request, search: Annotated[Search, Query()]) -> Response:
     """Records, read from the log itself. Give `next` as `before`, or as `start`, to go on."""
-    refuse_repeats(request.query_params, lists=["label"])
     return json_reply(await gateway_of(request).auditor.search(caller_of(request), search))
 
 
 @router.get("/audit/export", response_class=Response)
 async def export(request: Request, export: Annotated[Export, Query()]) -> Response:
-    refuse_repeats(request.query_params, lists=["label", "extends"])
     return await export_reply(gateway_of(request), caller_of(request), export)
 
 

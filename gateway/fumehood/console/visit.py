@@ -10,6 +10,7 @@ from starlette.datastructures import ImmutableMultiDict
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
+from ..api.queries import refuse_repeats
 from ..api.requests import body_chunks
 from ..audit.history import History
 from ..audit.verification import Verification
@@ -112,6 +113,7 @@ class Visit(Knock):
             self.caller.require(*any_of)
 
     def read_query(self, model: type[M], **more: object) -> M:
+        refuse_repeats(self.request.query_params, lists=["label"])
         return validate(model, self.query | more)
 
     def done(self, path: str, text: str, **more: object) -> Response:
