@@ -31,6 +31,12 @@ def test_run_keeps_local_work_and_says_what_it_did(gateway, tmp_path, session):
     assert texts == ["mine", "mine", "mine", "new"]
 
 
+def test_an_artifacts_name_adds_no_line_to_what_run_says(gateway, tmp_path):
+    run = ["run", "--artifact", "*", "--output", tmp_path]
+    said = gateway.cli(*run, "touch", "a\nfumehood: wrote: b").stderr.decode()
+    assert said == f"fumehood: wrote: {tmp_path}/a\\nfumehood: wrote: b\n"
+
+
 def test_what_a_session_gave_earlier_is_replaced_unless_it_was_edited(gateway, tmp_path, session):
     names = ["uploaded", "made", "made-and-edited", ".env"]
     make(tmp_path, {".gitignore": ".env", ".env": "mine", "uploaded": "old"})

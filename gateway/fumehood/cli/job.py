@@ -65,7 +65,7 @@ class Job:
                 show.say(event.data["text"])
             if event.type == "approval_required":
                 command = f"fumehood approvals approve {event.data['approval_id']}"
-                show.complain(f"{event.data['reason']}. Another person can run: {command}")
+                show.note(f"{event.data['reason']}. Another person can run: {command}")
             on_event(event)
             if event.type not in ("tool_output", "token", "thought"):
                 events.append((event.id, event.type, event.data))
@@ -114,21 +114,19 @@ class Job:
             [shown(path) for path in saved.unchanged],
         )
         for local, copy in list(saved.beside.items())[:_MOST_KEPT]:
-            show.complain(
-                f"kept your {shown(local)} as it is; the sandbox's version is {shown(copy)}"
-            )
+            show.note(f"kept your {shown(local)} as it is; the sandbox's version is {shown(copy)}")
         if len(saved.beside) > _MOST_KEPT:
             more = len(saved.beside) - _MOST_KEPT
-            show.complain(
+            show.note(
                 f"kept {more:,} more; each has the sandbox's version beside it, as *.fumehood*"
             )
         _list(f"not saved, as it is not safe to put in {self.output}", saved.skipped)
         if not any(vars(saved).values()):
-            show.complain(f"no file matches --artifact {' '.join(self.task['artifacts'])}")
+            show.note(f"no file matches --artifact {' '.join(self.task['artifacts'])}")
 
 
 def _list(what: str, names: Sequence[str]) -> None:
     """One line, however many there are."""
     if names:
         more = f" and {len(names) - _MOST_NAMES:,} more" if names[_MOST_NAMES:] else ""
-        show.complain(f"{what}: {', '.join(names[:_MOST_NAMES])}{more}")
+        show.note(f"{what}: {', '.join(names[:_MOST_NAMES])}{more}")

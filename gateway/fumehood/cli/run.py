@@ -84,10 +84,10 @@ def run(
 def _conclude(body: dict[str, Any], keeps_files: bool) -> int:
     for call in body["calls"]:
         for refused in call["refused"]:
-            show.complain(f"a request was refused: {refused['reason']}")
+            show.note(f"a request was refused: {refused['reason']}")
         for change in call["changes"]:
             if change["change"] == "skipped" and keeps_files:
-                show.complain(f"{change['path']} was not kept: {change['reason']}")
+                show.note(f"{change['path']} was not kept: {change['reason']}")
     if error := body.get("error"):
         show.complain(error["message"])
         return exits.for_error(error["code"])

@@ -20,6 +20,11 @@ def complain(message: object) -> None:
     say(f"fumehood: {message}")
 
 
+def note(message: str) -> None:
+    """One line, so that a file's name cannot add another."""
+    complain(printable(message))
+
+
 def as_json(value: object) -> None:
     text = json.dumps(value, ensure_ascii=False, indent=2)
     if not text.replace("\n", "").isprintable():
