@@ -9,6 +9,7 @@ from . import (
     egress,
     engines,
     interfaces,
+    repository,
     typescript,
     workspaces,
 )
@@ -25,6 +26,7 @@ BENCHMARKS = {
     "streams": capacity.open_streams,
     "memory": capacity.memory,
     "workspaces": workspaces.one_file_changed,
+    "repository": repository.round_trips,
     "first-token": agent.first_token,
     "audit": audit.at_a_million,
     "console": console.pages_at_a_million,
